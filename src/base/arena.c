@@ -1,0 +1,160 @@
+#include "base/arena.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Under AddressSanitizer every allocation gets a block of its own, so that overruns are seen. */
+#ifdef __SANITIZE_ADDRESS__
+enum { LARGE_SIZE = 0 };
+#else
+enum { LARGE_SIZE = 32 << 10 };
+#endif
+enum { BLOCK_SIZE = 128 << 10, ALIGNMENT = 8 };
+
+struct ca_block {
+    struct ca_block *next;
+    struct ca_block **link; /* what points to a large block */
+};
+
+struct ca_cleanup {
+    struct ca_cleanup *next;
+    void (*release)(void *);
+    void *object;
+};
+
+static void (*last_words)(void);
+
+void ca_on_out_of_memory(void (*clean_up)(void))
+{
+    last_words = clean_up;
+}
+
+void ca_out_of_memory(void)
+{
+    fputs("clusteran: error: out of memory; try a lower --memory_limit or fewer --jobs\n", stderr);
+    if (last_words)
+        last_words();
+    _exit(1);
+}
+
+static size_t total_size(size_t count, size_t size)
+{
+    size_t total;
+    if (__builtin_mul_overflow(count, size, &total) || total > PTRDIFF_MAX / 2)
+        ca_out_of_memory();
+    return total ? total : 1;
+}
+
+void *ca_calloc(size_t count, size_t size)
+{
+    return ca_allocated(calloc(1, total_size(count, size)));
+}
+
+void *ca_realloc(void *old, size_t count, size_t size)
+{
+    return ca_allocated(realloc(old, total_size(count, size)));
+}
+
+static void *relink(struct ca_block *block)
+{
+    *block->link = block;
+    if (block->next)
+        block->next->link = &block->next;
+    return block + 1;
+}
+
+static void *alloc_large(struct ca_arena *arena, size_t size)
+{
+    struct ca_block *block = ca_realloc(NULL, 1, sizeof *block + size);
+    *block = (struct ca_block){arena->large, &arena->large};
+    return relink(block);
+}
+
+static void add_block(struct ca_arena *arena)
+{
+    struct ca_block *block = arena->spare;
+    if (block)
+        arena->spare = block->next;
+    else
+        block = ca_realloc(NULL, 1, BLOCK_SIZE);
+    block->next = arena->blocks;
+    arena->blocks = block;
+    arena->next = (char *)(block + 1);
+    arena->end = (char *)block + BLOCK_SIZE;
+}
+
+void *ca_alloc_raw(struct ca_arena *arena, size_t count, size_t size)
+{
+    size_t total = total_size(count, size);
+    if (total > LARGE_SIZE)
+        return alloc_large(arena, total);
+    total = (total + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
+    if (!arena->next || total > (size_t)(arena->end - arena->next))
+        add_block(arena);
+    arena->next += total;
+    return arena->next - total;
+}
+
+void *ca_alloc(struct ca_arena *arena, size_t count, size_t size)
+{
+    return memset(ca_alloc_raw(arena, count, size), 0, count * size);
+}
+
+void *ca_copy(struct ca_arena *arena, const void *data, size_t size)
+{
+    void *copy = ca_alloc_raw(arena, 1, size);
+    return size ? memcpy(copy, data, size) : copy;
+}
+
+void *ca_grow(struct ca_arena *arena, void *items, size_t *capacity, size_t needed, size_t size)
+{
+    if (items && needed <= *capacity)
+        return items;
+    size_t old_size = items ? *capacity * size : 0;
+    *capacity = CA_MAX(needed, CA_MAX(*capacity * 2, 8));
+    size_t new_size = total_size(*capacity, size);
+    if (old_size > LARGE_SIZE)
+        return relink(
+            ca_realloc((struct ca_block *)items - 1, 1, sizeof(struct ca_block) + new_size));
+    void *grown = ca_alloc_raw(arena, 1, new_size);
+    return old_size ? memcpy(grown, items, old_size) : grown;
+}
+
+void ca_arena_defer(struct ca_arena *arena, void (*release)(void *), void *object)
+{
+    struct ca_cleanup *cleanup = ca_alloc_raw(arena, 1, sizeof *cleanup);
+    *cleanup = (struct ca_cleanup){arena->cleanups, release, object};
+    arena->cleanups = cleanup;
+}
+
+static void free_blocks(struct ca_block *block)
+{
+    while (block) {
+        struct ca_block *next = block->next;
+        free(block);
+        block = next;
+    }
+}
+
+void ca_arena_reset(struct ca_arena *arena)
+{
+    for (struct ca_cleanup *cleanup = arena->cleanups; cleanup; cleanup = cleanup->next)
+        cleanup->release(cleanup->object);
+    free_blocks(arena->large);
+    while (arena->blocks) {
+        struct ca_block *block = arena->blocks;
+        arena->blocks = block->next;
+        block->next = arena->spare;
+        arena->spare = block;
+    }
+    *arena = (struct ca_arena){.spare = arena->spare};
+}
+
+void ca_arena_free(struct ca_arena *arena)
+{
+    ca_arena_reset(arena);
+    free_blocks(arena->spare);
+    arena->spare = NULL;
+}

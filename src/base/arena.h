@@ -1,0 +1,37 @@
+/* The owner's side of an arena, and heap allocation. Exhausted memory ends the process here. */
+#ifndef CA_BASE_ARENA_H
+#define CA_BASE_ARENA_H
+
+#include <clusteran/memory.h>
+
+/* Start it as {0}. It must not move while anything lives in it. */
+struct ca_arena {
+    char *next, *end; /* the free part of the newest block */
+    struct ca_block *blocks;
+    struct ca_block *spare; /* emptied by a reset, and used again */
+    struct ca_block *large; /* one allocation each, so that they can grow in place */
+    struct ca_cleanup *cleanups;
+};
+
+/* Ends the life of everything in the arena, but keeps its blocks for what comes next. */
+void ca_arena_reset(struct ca_arena *arena);
+void ca_arena_free(struct ca_arena *arena);
+/* Calls release(object) when the arena is reset, latest first. */
+void ca_arena_defer(struct ca_arena *arena, void (*release)(void *), void *object);
+
+_Noreturn void ca_out_of_memory(void);
+/* Called by ca_out_of_memory() before it exits, to remove unfinished output. */
+void ca_on_out_of_memory(void (*clean_up)(void));
+
+CA_MUST_USE __attribute__((returns_nonnull)) void *ca_calloc(size_t count, size_t size);
+CA_MUST_USE __attribute__((returns_nonnull)) void *ca_realloc(void *old, size_t count, size_t size);
+
+/* For what a library has allocated. */
+static inline void *ca_allocated(void *memory)
+{
+    if (!memory)
+        ca_out_of_memory();
+    return memory;
+}
+
+#endif

@@ -1,0 +1,78 @@
+/* Open addressing. Each value is followed in memory by its key. */
+#include "base/hash.h"
+
+#include <clusteran/map.h>
+
+struct ca_map_slot {
+    uint64_t hash;
+    void *value;
+};
+
+static uint64_t hash_of(struct ca_key key)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < key.count; i++)
+        hash = ca_mix(hash, key.words[i]);
+    return hash;
+}
+
+static size_t key_offset(const struct ca_map *map)
+{
+    return (map->value_size + 7) & ~(size_t)7;
+}
+
+static bool holds(const struct ca_map *map, const struct ca_map_slot *slot, struct ca_key key)
+{
+    const uint64_t *words = (const void *)((const char *)slot->value + key_offset(map));
+    for (size_t i = 0; i < key.count; i++)
+        if (words[i] != key.words[i])
+            return false;
+    return true;
+}
+
+static struct ca_map_slot *find_slot(const struct ca_map *map, struct ca_key key, uint64_t hash)
+{
+    for (size_t at = hash;; at++) {
+        struct ca_map_slot *slot = &map->slots[at & (map->slot_count - 1)];
+        if (!slot->value || (slot->hash == hash && holds(map, slot, key)))
+            return slot;
+    }
+}
+
+static void grow(struct ca_map *map)
+{
+    size_t count = map->slot_count ? map->slot_count * 4 : 16;
+    struct ca_map_slot *slots = CA_NEW(map->arena, struct ca_map_slot, count);
+    for (size_t i = 0; i < map->slot_count; i++) {
+        if (!map->slots[i].value)
+            continue;
+        size_t at = map->slots[i].hash;
+        while (slots[at & (count - 1)].value)
+            at++;
+        slots[at & (count - 1)] = map->slots[i];
+    }
+    map->slots = slots;
+    map->slot_count = count;
+}
+
+void *ca_map_put(struct ca_map *map, struct ca_key key)
+{
+    if (map->values.count * 2 >= map->slot_count)
+        grow(map);
+    uint64_t hash = hash_of(key);
+    struct ca_map_slot *slot = find_slot(map, key, hash);
+    map->added = !slot->value;
+    if (map->added) {
+        size_t key_size = key.count * sizeof *key.words;
+        char *value = ca_alloc(map->arena, 1, key_offset(map) + key_size);
+        memcpy(value + key_offset(map), key.words, key_size);
+        *slot = (struct ca_map_slot){hash, value};
+        CA_PUSH(map->arena, &map->values, value);
+    }
+    return slot->value;
+}
+
+void *ca_map_get(const struct ca_map *map, struct ca_key key)
+{
+    return map->slot_count ? find_slot(map, key, hash_of(key))->value : NULL;
+}

@@ -1,0 +1,56 @@
+#include "base/threads.h"
+
+#include "base/arena.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+struct thread {
+    pthread_t handle;
+    ca_thread_fn *work;
+    void *context;
+    size_t number;
+};
+
+static void *start(void *argument)
+{
+    struct thread *thread = argument;
+    thread->work(thread->context, thread->number);
+    return NULL;
+}
+
+void ca_run_threads(size_t count, ca_thread_fn *work, void *context)
+{
+    struct thread *threads = ca_calloc(count, sizeof *threads);
+    size_t started = 1;
+    for (; started < count; started++) {
+        threads[started] = (struct thread){.work = work, .context = context, .number = started};
+        if (pthread_create(&threads[started].handle, NULL, start, &threads[started]))
+            break; /* those that did start share the work */
+    }
+    work(context, 0);
+    for (size_t i = 1; i < started; i++)
+        pthread_join(threads[i].handle, NULL);
+    free(threads);
+}
+
+struct loop {
+    atomic_size_t next;
+    size_t items;
+    ca_item_fn *work;
+    void *context;
+};
+
+static void take_items(void *context, size_t thread)
+{
+    struct loop *loop = context;
+    for (size_t item; (item = atomic_fetch_add(&loop->next, 1)) < loop->items;)
+        loop->work(loop->context, item, thread);
+}
+
+void ca_parallel_for(size_t threads, size_t items, ca_item_fn *work, void *context)
+{
+    struct loop loop = {.items = items, .work = work, .context = context};
+    ca_run_threads(CA_MIN(threads, items), take_items, &loop);
+}

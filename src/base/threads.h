@@ -1,0 +1,15 @@
+/* Running work on several threads. */
+#ifndef CA_BASE_THREADS_H
+#define CA_BASE_THREADS_H
+
+#include <clusteran/types.h>
+
+typedef void ca_thread_fn(void *context, size_t thread);
+typedef void ca_item_fn(void *context, size_t item, size_t thread);
+
+/* Runs `work` on up to `count` threads, the caller's among them, and waits for all. */
+void ca_run_threads(size_t count, ca_thread_fn *work, void *context);
+/* Calls `work` once for each item, in any order. */
+void ca_parallel_for(size_t threads, size_t items, ca_item_fn *work, void *context);
+
+#endif

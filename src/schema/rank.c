@@ -1,0 +1,230 @@
+/* One rank's tables: adding rows, ordering them, and the view that recipes get. */
+#include "base/arena.h"
+#include "base/log.h"
+#include "schema/schema.h"
+#include "schema/table.h"
+
+#include <stdlib.h>
+
+void ca_rank_data_init(struct ca_rank_data *data, struct ca_arena *arena, int32_t rank)
+{
+    *data = (struct ca_rank_data){
+        .rank = {.id = rank, .window_start = INT64_MIN, .window_end = INT64_MAX},
+        .arena = arena,
+        .strings = {.arena = arena},
+        .selected_step = CA_NULL32,
+    };
+}
+
+void ca_grow_table(struct ca_rank_data *data, enum ca_schema_index index)
+{
+    const struct ca_table *table = ca_schema[index];
+    struct ca_row_list *list = &data->tables[index];
+    if (!data->blank_rows[index]) {
+        void *blank = ca_alloc_raw(data->arena, 1, table->row_size);
+        ca_clear_row(table, blank);
+        data->blank_rows[index] = blank;
+    }
+    if (list->count >= INT32_MAX)
+        ca_out_of_memory(); /* ids are 32 bits wide */
+    list->data =
+        ca_grow(data->arena, list->data, &list->capacity, list->count + 1, table->row_size);
+}
+
+static ca_ns time_at(struct ca_rows rows, size_t row, size_t column)
+{
+    return ((const ca_ns *)ca_row(rows, row))[column];
+}
+
+static struct ca_rows rows_of(const struct ca_rank_data *data, enum ca_schema_index index)
+{
+    return (struct ca_rows){data->tables[index].data, data->tables[index].count,
+                            ca_schema[index]->row_size};
+}
+
+static bool is_sorted(struct ca_rows rows, bool has_end)
+{
+    for (size_t i = 1; i < rows.count; i++) {
+        ca_ns before = time_at(rows, i - 1, 0), now = time_at(rows, i, 0);
+        if (now < before ||
+            (now == before && has_end && time_at(rows, i, 1) > time_at(rows, i - 1, 1)))
+            return false;
+    }
+    return true;
+}
+
+/* An enclosing event must come before what it encloses, so the longer goes first. */
+static void break_ties(struct ca_rows rows, struct ca_keyed *items)
+{
+    for (size_t first = 0, end; first < rows.count; first = end) {
+        for (end = first + 1; end < rows.count && items[end].key == items[first].key;)
+            end++;
+        if (end - first == 1)
+            continue;
+        for (size_t i = first; i < end; i++)
+            items[i].key = ~ca_int_key(time_at(rows, items[i].row, 1));
+        ca_sort_keyed(items + first, end - first);
+    }
+}
+
+static void renumber_references(struct ca_rank_data *data, const struct ca_table *target,
+                                const int32_t *new_ids)
+{
+    for (enum ca_schema_index index = 0; index < CA_SCHEMA_SIZE; index++) {
+        const struct ca_table *table = ca_schema[index];
+        for (size_t at = 0; at < table->column_count; at++) {
+            if (table->columns[at].target != target)
+                continue;
+            for (size_t i = 0; i < data->tables[index].count; i++) {
+                char *row = data->tables[index].data + i * table->row_size;
+                int32_t *id = &CA_FIELD(int32_t, &table->columns[at], row);
+                if (CA_KNOWN(*id))
+                    *id = new_ids[*id];
+            }
+        }
+    }
+}
+
+static void sort_table(struct ca_rank_data *data, enum ca_schema_index index)
+{
+    const struct ca_table *table = ca_schema[index];
+    struct ca_rows rows = rows_of(data, index);
+    bool has_end = table->columns[1].type == CA_NS;
+    if (is_sorted(rows, has_end))
+        return;
+    struct ca_keyed *items = ca_realloc(NULL, rows.count, sizeof *items);
+    for (size_t i = 0; i < rows.count; i++)
+        items[i] = (struct ca_keyed){ca_int_key(time_at(rows, i, 0)), i};
+    ca_sort_keyed(items, rows.count);
+    if (has_end)
+        break_ties(rows, items);
+    int32_t *new_ids = ca_realloc(NULL, rows.count, sizeof *new_ids);
+    for (size_t i = 0; i < rows.count; i++)
+        new_ids[items[i].row] = (int32_t)i;
+    ca_permute_rows(data->tables[index].data, rows.row_size, items, rows.count);
+    renumber_references(data, table, new_ids);
+    free(new_ids);
+    free(items);
+}
+
+size_t ca_filter_rows(struct ca_rank_data *data, enum ca_schema_index index,
+                      bool (*keep)(const void *row, const void *context), const void *context)
+{
+    struct ca_rows rows = rows_of(data, index);
+    size_t kept = 0;
+    while (kept < rows.count && keep(ca_row(rows, kept), context))
+        kept++;
+    if (kept == rows.count)
+        return 0;
+    int32_t *new_ids = ca_realloc(NULL, rows.count, sizeof *new_ids);
+    kept = 0;
+    for (size_t i = 0; i < rows.count; i++) {
+        new_ids[i] = keep(ca_row(rows, i), context) ? (int32_t)kept : CA_NULL32;
+        if (CA_KNOWN(new_ids[i]))
+            memmove(data->tables[index].data + kept++ * rows.row_size, ca_row(rows, i),
+                    rows.row_size);
+    }
+    data->tables[index].count = kept;
+    renumber_references(data, ca_schema[index], new_ids);
+    free(new_ids);
+    return rows.count - kept;
+}
+
+void ca_sort_events(struct ca_rank_data *data)
+{
+    for (enum ca_schema_index index = 0; index < CA_SCHEMA_SIZE; index++)
+        if (ca_is_timed(ca_schema[index]))
+            sort_table(data, index);
+}
+
+static bool is_of_step(const void *summary, const void *step)
+{
+    return *(const int32_t *)summary == *(const int32_t *)step;
+}
+
+bool ca_select_step(struct ca_rank_data *data, int32_t step)
+{
+    data->selected_step = step;
+    bool found = false;
+    for (enum ca_schema_index index = 0; index < CA_SCHEMA_SIZE; index++) {
+        if (index == CA_T_step || !ca_same_text(ca_schema[index]->columns[0].field, "step"))
+            continue;
+        ca_filter_rows(data, index, is_of_step, &step);
+        found |= data->tables[index].count > 0;
+    }
+    CA_ROWS_OF (step, span, data) {
+        if (span->step == step) {
+            data->rank.window_start = span->start_ns;
+            data->rank.window_end = span->end_ns;
+            return true;
+        }
+    }
+    data->rank.window_start = INT64_MAX; /* a summary alone places no event in the step */
+    return found;
+}
+
+void ca_hide_unneeded(struct ca_rank_data *data, const struct ca_needs *needs)
+{
+    for (enum ca_schema_index index = CA_T_capture + 1; index < CA_SCHEMA_SIZE; index++) {
+        const struct ca_table *table = ca_schema[index];
+        struct ca_row_list *list = &data->tables[index];
+        if (!needs->columns[index])
+            list->count = 0;
+        for (size_t at = 1; at < table->column_count; at++) {
+            const struct ca_column *column = &table->columns[at];
+            bool always =
+                ca_same_text(column->field, "start_ns") || ca_same_text(column->field, "end_ns");
+            if (always || needs->columns[index] >> at & 1)
+                continue;
+            for (size_t i = 0; i < list->count; i++)
+                ca_set_cell(column, list->data + i * table->row_size, (struct ca_value){0});
+        }
+    }
+}
+
+struct ca_rows ca_rank_all_rows(const struct ca_rank *rank, const struct ca_table *table)
+{
+    enum ca_schema_index index = ca_schema_index_of(table);
+    if (index == CA_SCHEMA_SIZE)
+        ca_bug("%s is not a table of the schema", table->id);
+    return rows_of((const struct ca_rank_data *)rank, index);
+}
+
+static size_t count_up_to(struct ca_rows rows, ca_ns time)
+{
+    size_t low = 0, high = rows.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (time_at(rows, middle, 0) <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct ca_rows ca_rank_rows(const struct ca_rank *rank, const struct ca_table *table)
+{
+    struct ca_rows rows = ca_rank_all_rows(rank, table);
+    int32_t selected = ((const struct ca_rank_data *)rank)->selected_step;
+    if (!CA_KNOWN(selected) || !rows.count)
+        return rows;
+    size_t first = 0, end = rows.count;
+    if (table == &step_table) {
+        while (first < end && ((const struct step *)ca_row(rows, first))->step != selected)
+            first++;
+        end = CA_MIN(first + 1, end);
+    } else if (ca_is_timed(table)) {
+        first = count_up_to(rows, rank->window_start - 1);
+        end = count_up_to(rows, rank->window_end);
+    }
+    return (struct ca_rows){ca_row(rows, first), end - first, rows.row_size};
+}
+
+const char *ca_metadata(const struct ca_rank *rank, const char *name)
+{
+    CA_EACH (metadata, entry, rank)
+        if (ca_same_text(entry->name, name))
+            return entry->value;
+    return NULL;
+}

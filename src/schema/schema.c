@@ -1,0 +1,129 @@
+/* The descriptors of the tables that include/clusteran/schema.h declares. */
+#include "schema/schema.h"
+
+#include "schema/stored_form.h"
+
+const char *const ca_kernel_kind_labels[] = {"compute", "communication", "memory", NULL};
+const char *const ca_op_kind_labels[] = {"operator", "annotation", "python",
+                                         "enqueue",  "dequeue",    NULL};
+const char *const ca_marker_kind_labels[] = {"mark", "push_pop", "range", "device_mark", NULL};
+const char *const ca_collective_labels[] = {
+    "other",  "all_reduce", "all_gather", "reduce_scatter", "all_to_all", "broadcast",    "reduce",
+    "gather", "scatter",    "barrier",    "send",           "receive",    "send_receive", NULL};
+const char *const ca_comm_type_labels[] = {"collective", "p2p", NULL};
+const char *const ca_format_labels[] = {
+    "pytorch_db",   "pytorch_text",    "mindspore_db", "mindspore_text", "msprof_db", "msprof_text",
+    "msmonitor_db", "msmonitor_jsonl", "kineto",       "nsys",           NULL};
+
+const char *ca_format_title(enum ca_format format)
+{
+    static const char *const titles[] = {
+        "Ascend PyTorch db", "Ascend PyTorch text", "MindSpore db", "MindSpore text",
+        "msprof db",         "msprof text",         "msMonitor db", "msMonitor JSON lines",
+        "PyTorch Kineto",    "Nsight Systems"};
+    return (size_t)format < CA_COUNT(titles) ? titles[format] : "unknown format";
+}
+
+#define DEVICE_ACTIVITY "the NPU or CUDA activity (activities=[...] of the profiler)"
+#define CPU_ACTIVITY "the CPU activity of the PyTorch profiler, or NVTX ranges for nsys"
+#define LEVEL1 "Ascend's profiler_level=Level1 or above"
+#define PROFILE_MEMORY "profile_memory=True"
+
+CA_DEFINE_TABLE(capture, CA_CAPTURE_COLUMNS, .doc = "One row for each rank");
+CA_DEFINE_TABLE(device, CA_DEVICE_COLUMNS, .doc = "The devices that the rank used",
+                .recorded_by = DEVICE_ACTIVITY);
+CA_DEFINE_TABLE(metadata, CA_METADATA_COLUMNS, .doc = "What the profiler and the script noted",
+                .recorded_by = "the profiler's add_metadata_json()");
+CA_DEFINE_TABLE(step, CA_STEP_COLUMNS, .doc = "Each training step",
+                .recorded_by = "calling the profiler's step() after each iteration");
+CA_DEFINE_TABLE(kernel, CA_KERNEL_COLUMNS,
+                .doc = "Each compute kernel, communication operator and copy on a device",
+                .recorded_by = DEVICE_ACTIVITY);
+CA_DEFINE_TABLE(kernel_detail, CA_KERNEL_DETAIL_COLUMNS,
+                .doc = "Formats and outputs of Ascend kernels", .recorded_by = LEVEL1);
+CA_DEFINE_TABLE(counter, CA_COUNTER_COLUMNS, .doc = "Hardware counters of Ascend kernels",
+                .recorded_by = "Ascend's aic_metrics, with profiler_level=Level1 or above");
+CA_DEFINE_TABLE(task, CA_TASK_COLUMNS,
+                .doc = "Every low-level device task: kernels, copies, events and transfers",
+                .recorded_by = DEVICE_ACTIVITY);
+CA_DEFINE_TABLE(comm_op, CA_COMM_OP_COLUMNS,
+                .doc = "Each collective, send and receive; gloo's run on the host",
+                .recorded_by = "a distributed job, profiled with " DEVICE_ACTIVITY);
+CA_DEFINE_TABLE(transfer, CA_TRANSFER_COLUMNS,
+                .doc = "The copies and notifications that make up an Ascend communication operator",
+                .recorded_by = LEVEL1);
+CA_DEFINE_TABLE(comm_group, CA_COMM_GROUP_COLUMNS,
+                .doc = "The communication groups that the capture describes",
+                .recorded_by = "parallel_group_info in Ascend's metadata, or PyTorch 2.3 or later");
+CA_DEFINE_TABLE(runtime_call, CA_RUNTIME_CALL_COLUMNS, .doc = "Each CANN, CUDA or HIP call",
+                .recorded_by = DEVICE_ACTIVITY "; for Ascend text, " LEVEL1);
+CA_DEFINE_TABLE(framework_op, CA_FRAMEWORK_OP_COLUMNS,
+                .doc = "Each framework operator, annotation and Python frame on the host",
+                .recorded_by = CPU_ACTIVITY);
+CA_DEFINE_TABLE(marker, CA_MARKER_COLUMNS,
+                .doc = "MSTX and NVTX marks and ranges, and PyTorch's user annotations",
+                .recorded_by = "mstx=True on Ascend, record_function() on a GPU, or nsys -t nvtx");
+CA_DEFINE_TABLE(memory_sample, CA_MEMORY_SAMPLE_COLUMNS, .doc = "Device memory in use over time",
+                .recorded_by = PROFILE_MEMORY);
+CA_DEFINE_TABLE(allocation, CA_ALLOCATION_COLUMNS, .doc = "Each allocation of device memory",
+                .recorded_by = PROFILE_MEMORY);
+CA_DEFINE_TABLE(frequency, CA_FREQUENCY_COLUMNS, .doc = "Samples of the AI core clock",
+                .recorded_by = "an Ascend profiler with the NPU activity");
+CA_DEFINE_TABLE(gc, CA_GC_COLUMNS, .doc = "Python garbage collections",
+                .recorded_by = "gc_detect_threshold on Ascend, or record_python_gc_info on a GPU");
+CA_DEFINE_TABLE(step_time, CA_STEP_TIME_COLUMNS, .doc = "Where each step's time went, per device",
+                .recorded_by = DEVICE_ACTIVITY);
+CA_DEFINE_TABLE(capture_time, CA_STEP_TIME_COLUMNS,
+                .doc = "The same over the whole capture, for msprof and MindSpore databases, whose "
+                       "communication summaries have no steps");
+CA_DEFINE_TABLE(comm_time, CA_COMM_TIME_COLUMNS,
+                .doc = "How each communication operator's time divides",
+                .recorded_by = "a distributed job, profiled with " DEVICE_ACTIVITY);
+CA_DEFINE_TABLE(comm_bandwidth, CA_COMM_BANDWIDTH_COLUMNS,
+                .doc = "What each communication operator moved, by transport and packet size",
+                .recorded_by = LEVEL1);
+CA_DEFINE_TABLE(comm_link, CA_COMM_LINK_COLUMNS,
+                .doc = "What crossed each link of a group, by step and kind of operator",
+                .recorded_by = LEVEL1);
+
+CA_DEFINE_TABLE(stored_rows, CA_STORED_ROWS_COLUMNS, .doc = "Where each rank's rows are");
+
+#define TABLE_ADDRESS(row) &row##_table,
+const struct ca_table *const ca_schema[CA_SCHEMA_SIZE] = {CA_SCHEMA_TABLES(TABLE_ADDRESS)};
+
+enum ca_schema_index ca_schema_index_of(const struct ca_table *table)
+{
+    enum ca_schema_index index = 0;
+    while (index < CA_SCHEMA_SIZE && ca_schema[index] != table)
+        index++;
+    return index;
+}
+
+bool ca_is_timed(const struct ca_table *table)
+{
+    return table->columns[0].type == CA_NS;
+}
+
+bool ca_add_needs(struct ca_needs *needs, enum ca_schema_index index, const char *columns)
+{
+    const struct ca_table *table = ca_schema[index];
+    needs->columns[index] |= ca_same_text(columns, "*") ? UINT64_MAX : 1;
+    struct ca_text rest = ca_text_of(columns), field;
+    while (ca_split(&rest, ',', &field)) {
+        field = ca_trim(field);
+        size_t at = 0;
+        while (at < table->column_count && !ca_text_is(field, table->columns[at].field))
+            at++;
+        if (at < table->column_count)
+            needs->columns[index] |= (uint64_t)1 << at;
+        else if (field.len && !ca_text_is(field, "*"))
+            return false;
+    }
+    return true;
+}
+
+bool ca_needs_column(const struct ca_needs *needs, enum ca_schema_index index, const char *field)
+{
+    const struct ca_column *column = ca_find_column(ca_schema[index], field);
+    return column && needs->columns[index] >> (column - ca_schema[index]->columns) & 1;
+}

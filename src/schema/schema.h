@@ -1,0 +1,88 @@
+/* The schema's tables as a list, and one rank's rows of them. */
+#ifndef CA_SCHEMA_SCHEMA_H
+#define CA_SCHEMA_SCHEMA_H
+
+#include "base/intern.h"
+
+#include <clusteran/recipe.h>
+
+// clang-format off
+#define CA_SCHEMA_TABLES(TABLE)                                                                    \
+    TABLE(capture) TABLE(device) TABLE(metadata) TABLE(step) TABLE(kernel) TABLE(kernel_detail)    \
+    TABLE(counter) TABLE(task) TABLE(comm_op) TABLE(transfer) TABLE(comm_group)                    \
+    TABLE(runtime_call) TABLE(framework_op) TABLE(marker) TABLE(memory_sample) TABLE(allocation)   \
+    TABLE(frequency) TABLE(gc) TABLE(step_time) TABLE(capture_time) TABLE(comm_time)               \
+    TABLE(comm_bandwidth) TABLE(comm_link)
+
+#define CA_SCHEMA_INDEX(row) CA_T_##row,
+enum ca_schema_index { CA_SCHEMA_TABLES(CA_SCHEMA_INDEX) CA_SCHEMA_SIZE };
+// clang-format on
+
+extern const struct ca_table *const ca_schema[CA_SCHEMA_SIZE];
+
+/* The place of a table in ca_schema, or CA_SCHEMA_SIZE. */
+enum ca_schema_index ca_schema_index_of(const struct ca_table *table);
+/* Whether the rows are events, which begin with their time and are sorted by it. */
+bool ca_is_timed(const struct ca_table *table);
+
+/* What to load: a bit for each column. A table's first bit stands for its rows and times. */
+struct ca_needs {
+    uint64_t columns[CA_SCHEMA_SIZE];
+};
+
+/* Adds a list of columns, as in struct ca_read. False if one of them does not exist. */
+bool ca_add_needs(struct ca_needs *needs, enum ca_schema_index index, const char *columns);
+bool ca_needs_column(const struct ca_needs *needs, enum ca_schema_index index, const char *field);
+
+struct ca_row_list {
+    char *data;
+    size_t count, capacity;
+};
+
+/* One rank in memory. All of it lives in one arena. */
+struct ca_rank_data {
+    struct ca_rank rank; /* first, so that a recipe's pointer leads back here */
+    struct ca_arena *arena;
+    struct ca_strings strings;
+    struct ca_row_list tables[CA_SCHEMA_SIZE];
+    const void *blank_rows[CA_SCHEMA_SIZE];
+    int32_t selected_step; /* or unknown */
+};
+
+void ca_rank_data_init(struct ca_rank_data *data, struct ca_arena *arena, int32_t rank);
+/* Makes room for one more row than a table has. */
+void ca_grow_table(struct ca_rank_data *data, enum ca_schema_index index);
+
+static inline void *ca_add_row(struct ca_rank_data *data, enum ca_schema_index index, size_t size)
+{
+    struct ca_row_list *list = &data->tables[index];
+    if (list->count == list->capacity)
+        ca_grow_table(data, index);
+    return memcpy(list->data + list->count++ * size, data->blank_rows[index], size);
+}
+
+/* Appends a row of unknowns. Pointers to the table's rows last until the next one. */
+#define CA_ADD(data, row) ((struct row *)ca_add_row(data, CA_T_##row, sizeof(struct row)))
+#define CA_ITEMS(data_, row) ((struct row *)(void *)(data_)->tables[CA_T_##row].data)
+#define CA_SIZE(data, row) ((data)->tables[CA_T_##row].count)
+#define CA_LAST_ID(data, row) ((int32_t)CA_SIZE(data, row) - 1)
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `item` is a declarator
+/* Visits a table's rows, which may be changed but not added to. */
+#define CA_ROWS_OF(row, item, data)                                                                \
+    for (struct row *item = CA_ITEMS(data, row),                                                   \
+                    *item##_end = item ? item + CA_SIZE(data, row) : NULL;                         \
+         item != item##_end; item++)
+// NOLINTEND(bugprone-macro-parentheses)
+
+/* Drops rows, makes references to them unknown, and returns how many went. */
+size_t ca_filter_rows(struct ca_rank_data *data, enum ca_schema_index index,
+                      bool (*keep)(const void *row, const void *context), const void *context);
+/* Sorts the tables of events by time, the longer first on a tie, and keeps references right. */
+void ca_sort_events(struct ca_rank_data *data);
+/* Narrows what recipes see to one step. False if the rank has no such step. */
+bool ca_select_step(struct ca_rank_data *data, int32_t step);
+/* Makes the columns that were not asked for unknown, to expose a recipe that reads them. */
+void ca_hide_unneeded(struct ca_rank_data *data, const struct ca_needs *needs);
+
+#endif

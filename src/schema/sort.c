@@ -1,0 +1,163 @@
+/* Sorting rows by columns: one stable radix sort for each, from the last column to the first. */
+#include "base/arena.h"
+#include "base/log.h"
+#include "schema/table.h"
+
+#include <clusteran/map.h>
+
+#include <stdlib.h>
+
+enum { FEW_ROWS = 24 };
+
+bool ca_parse_order(const struct ca_table *table, const char *list, struct ca_order *order)
+{
+    order->count = 0;
+    struct ca_text rest = ca_text_of(list), item;
+    while (ca_split(&rest, ',', &item)) {
+        item = ca_trim(item);
+        bool descending = item.len && item.ptr[0] == '-';
+        struct ca_text field = {item.ptr + descending, item.len - descending};
+        size_t at = 0;
+        while (at < table->column_count && !ca_text_is(field, table->columns[at].field))
+            at++;
+        if (at == table->column_count || order->count == CA_MAX_ORDER_COLUMNS)
+            return false;
+        order->columns[order->count] = &table->columns[at];
+        order->descending[order->count++] = descending;
+    }
+    return true;
+}
+
+uint64_t ca_cell_word(const struct ca_column *column, const void *row)
+{
+    switch (column->type) {
+    case CA_STR:
+        return (uintptr_t)CA_CONST_FIELD(ca_str, column, row);
+    case CA_F64:
+        return ca_real_key(CA_CONST_FIELD(double, column, row));
+    case CA_I64:
+    case CA_NS:
+    case CA_BLOB:
+        return ca_int_key(CA_CONST_FIELD(int64_t, column, row));
+    default:
+        return ca_int_key(CA_CONST_FIELD(int32_t, column, row));
+    }
+}
+
+int ca_compare_rows(const struct ca_order *order, const void *a, const void *b)
+{
+    for (size_t i = 0; i < order->count; i++) {
+        const struct ca_column *column = order->columns[i];
+        uint64_t x = ca_cell_word(column, a), y = ca_cell_word(column, b);
+        if (x == y)
+            continue;
+        int sign = x < y ? -1 : 1;
+        if (column->type == CA_STR)
+            sign = ca_compare_text(CA_CONST_FIELD(ca_str, column, a),
+                                   CA_CONST_FIELD(ca_str, column, b));
+        if (sign)
+            return order->descending[i] ? -sign : sign;
+    }
+    return 0;
+}
+
+struct distinct_text {
+    ca_str text;
+    uint64_t place;
+};
+
+static int by_text(const void *a, const void *b)
+{
+    const struct distinct_text *const *x = a, *const *y = b;
+    return ca_compare_text((*x)->text, (*y)->text);
+}
+
+/* Each row's key is the place of its text among the distinct texts, which are sorted once. */
+static void set_text_keys(const struct ca_column *column, struct ca_keyed *items, size_t count)
+{
+    struct ca_arena arena = {0};
+    struct ca_map texts = CA_MAP(&arena, struct distinct_text);
+    struct distinct_text *entry = NULL;
+    for (size_t i = 0; i < count; i++) {
+        ca_str text = CA_CONST_FIELD(ca_str, column, ca_keyed_row(&items[i]));
+        if (!entry || entry->text != text) {
+            entry = ca_map_put(&texts, CA_KEY(text));
+            entry->text = text;
+        }
+        items[i].key = (uintptr_t)&entry->place;
+    }
+    qsort(texts.values.items, texts.values.count, sizeof(void *), by_text);
+    const struct distinct_text *previous = NULL;
+    CA_MAP_EACH (struct distinct_text, next, &texts) {
+        next->place = previous ? previous->place + !ca_same_text(previous->text, next->text) : 0;
+        previous = next;
+    }
+    for (size_t i = 0; i < count; i++)
+        items[i].key = *(uint64_t *)(uintptr_t)items[i].key; // NOLINT(performance-no-int-to-ptr)
+    ca_arena_free(&arena);
+}
+
+static void insertion_sort(const struct ca_order *order, struct ca_keyed *items, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        struct ca_keyed item = items[i];
+        size_t at = i;
+        for (; at && ca_compare_rows(order, ca_keyed_row(&items[at - 1]), ca_keyed_row(&item)) > 0;
+             at--)
+            items[at] = items[at - 1];
+        items[at] = item;
+    }
+}
+
+void ca_sort_addresses(const struct ca_order *order, struct ca_keyed *items, size_t count)
+{
+    if (count <= FEW_ROWS) {
+        insertion_sort(order, items, count);
+        return;
+    }
+    for (size_t at = order->count; at--;) {
+        const struct ca_column *column = order->columns[at];
+        if (column->type == CA_STR)
+            set_text_keys(column, items, count);
+        else
+            for (size_t i = 0; i < count; i++)
+                items[i].key = ca_cell_word(column, ca_keyed_row(&items[i]));
+        if (order->descending[at])
+            for (size_t i = 0; i < count; i++)
+                items[i].key = ~items[i].key;
+        ca_sort_keyed(items, count);
+    }
+}
+
+void ca_permute_rows(void *rows, size_t row_size, struct ca_keyed *items, size_t count)
+{
+    char *base = rows, *held = ca_realloc(NULL, 1, row_size);
+    for (size_t start = 0; start < count; start++) {
+        if (items[start].row == start)
+            continue;
+        memcpy(held, base + start * row_size, row_size);
+        for (size_t at = start, from;; at = from) {
+            from = items[at].row;
+            items[at].row = at;
+            memcpy(base + at * row_size, from == start ? held : base + from * row_size, row_size);
+            if (from == start)
+                break;
+        }
+    }
+    free(held);
+}
+
+void ca_sort_rows(const struct ca_table *table, void *rows, size_t count, const char *order)
+{
+    struct ca_order columns;
+    if (!ca_parse_order(table, order, &columns))
+        ca_bug("\"%s\" is not a list of columns of %s", order, table->id);
+    struct ca_keyed *items = ca_realloc(NULL, count, sizeof *items);
+    for (size_t i = 0; i < count; i++)
+        items[i].row = (uintptr_t)rows + i * table->row_size;
+    ca_sort_addresses(&columns, items, count);
+    for (size_t i = 0; i < count; i++)
+        items[i].row = (items[i].row - (uintptr_t)rows) / table->row_size;
+    ca_permute_rows(rows, table->row_size, items, count);
+    free(items);
+}
