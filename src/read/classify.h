@@ -1,0 +1,21 @@
+/* Telling communication from computing by a kernel's name: kernel_rules.txt and the user's rules.
+ */
+#ifndef CA_READ_CLASSIFY_H
+#define CA_READ_CLASSIFY_H
+
+#include <clusteran/error.h>
+#include <clusteran/schema.h>
+
+struct ca_kernel_rules {
+    CA_VEC(struct ca_kernel_rule) list; /* the user's come first */
+    size_t user_count;
+};
+
+/* `user_file` may be NULL. */
+CA_MUST_USE bool ca_load_kernel_rules(struct ca_arena *arena, const char *user_file,
+                                      struct ca_kernel_rules *rules, struct ca_error *err);
+/* The kind of the first rule that matches, or `otherwise`. */
+enum ca_kernel_kind ca_classify_kernel(const struct ca_kernel_rules *rules, bool user_rules_only,
+                                       const char *name, enum ca_kernel_kind otherwise);
+
+#endif

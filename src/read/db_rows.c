@@ -1,0 +1,77 @@
+#include "read/db_rows.h"
+
+#include "base/log.h"
+
+struct ca_dictionary ca_read_dictionary(struct ca_loader *loader, struct ca_db *db,
+                                        const char *table, const char *columns)
+{
+    struct ca_dictionary dictionary = {.rows = ca_id_map_in(loader->arena)};
+    struct ca_scan scan;
+    if (!ca_scan_open(&scan, db, table, columns))
+        return dictionary;
+    while (ca_scan_next(&scan)) {
+        ca_id_set(&dictionary.rows, ca_scan_int(&scan, 0), (int32_t)dictionary.texts.count);
+        CA_PUSH(loader->arena, &dictionary.texts, ca_keep(loader, ca_scan_text(&scan, 1)));
+    }
+    return dictionary;
+}
+
+bool ca_db_rows_open(struct ca_db_rows *rows, struct ca_loader *loader, struct ca_db *db,
+                     const char *table, const char *extra, enum ca_schema_index target,
+                     const struct ca_binding *bindings)
+{
+    struct ca_buffer columns = {.arena = loader->arena};
+    ca_put(&columns, extra);
+    rows->loader = loader;
+    rows->count = 0;
+    for (const struct ca_binding *binding = bindings; binding->column; binding++) {
+        const struct ca_column *column = ca_find_column(ca_schema[target], binding->field);
+        if (!column)
+            ca_bug("%s has no column %s", ca_schema[target]->id, binding->field);
+        if (column->type != CA_NS && !ca_needs_column(&loader->needs, target, binding->field))
+            continue;
+        ca_put_item(&columns, ",", binding->column);
+        rows->bound[rows->count++] = (struct ca_bound){
+            .type = column->type, .offset = column->offset, .dictionary = binding->dictionary};
+    }
+    if (!ca_scan_open(&rows->scan, db, table, ca_buffer_text(&columns)))
+        return false;
+    rows->first = rows->scan.count - rows->count;
+    return true;
+}
+
+static ca_str text_of(struct ca_db_rows *rows, struct ca_bound *bound, size_t at)
+{
+    const struct ca_db_value *value = &rows->scan.values[at];
+    if (bound->dictionary && value->kind == CA_DB_INT)
+        return ca_look_up(bound->dictionary, value->integer);
+    struct ca_text text = ca_scan_text(&rows->scan, at);
+    if (!text.ptr)
+        return NULL;
+    if (!bound->last || text.len != bound->last_len ||
+        memcmp(text.ptr, bound->last, text.len) != 0) {
+        bound->last = ca_keep(rows->loader, text);
+        bound->last_len = text.len;
+    }
+    return bound->last;
+}
+
+void *ca_db_rows_fill(struct ca_db_rows *rows, void *row)
+{
+    for (size_t i = 0; i < rows->count; i++) {
+        struct ca_bound *bound = &rows->bound[i];
+        void *field = (char *)row + bound->offset;
+        size_t at = rows->first + i;
+        if (bound->type == CA_STR) {
+            *(ca_str *)field = text_of(rows, bound, at);
+        } else if (bound->type == CA_F64) {
+            *(double *)field = ca_scan_real(&rows->scan, at);
+        } else if (bound->type == CA_I32) {
+            *(int32_t *)field = ca_small_id(ca_scan_int(&rows->scan, at));
+        } else {
+            int64_t value = ca_scan_int(&rows->scan, at);
+            *(int64_t *)field = value == -1 || value == INT64_MAX ? CA_NULL64 : value;
+        }
+    }
+    return row;
+}

@@ -1,0 +1,51 @@
+/* Deriving what a format lacks, in terms of the schema alone. load.c calls these in order. */
+#ifndef CA_READ_DERIVE_DERIVE_H
+#define CA_READ_DERIVE_DERIVE_H
+
+#include "read/loader.h"
+
+/* needs.c: adds the tables and columns that the needed ones are made from. */
+void ca_close_needs(struct ca_loader *loader);
+/* For a capture that turns out to have no step markers: adds what its one step spans. */
+void ca_need_extent(struct ca_loader *loader);
+
+/* kinds.c: applies the kernel rules; a kernel that they call communication gets a comm_op. */
+void ca_classify_kernels(struct ca_loader *loader);
+/* Fills in the group hash, the kind of collective and the bytes. */
+void ca_complete_comm_ops(struct ca_loader *loader);
+
+/* clean.c: drops events whose times cannot be right, and reports them. */
+void ca_drop_bad_events(struct ca_loader *loader);
+void ca_check_streams(struct ca_loader *loader);
+
+/* links.c; the events must be sorted. */
+void ca_nest_framework_ops(struct ca_loader *loader);
+/* Finds the innermost operator around each runtime call, and passes it on to what that launched. */
+void ca_link_calls_to_ops(struct ca_loader *loader);
+void ca_set_launch_times(struct ca_loader *loader);
+/* Lists the devices in use; if there is just one, work without a device was on that. */
+void ca_fill_lone_device(struct ca_loader *loader);
+
+/* steps.c */
+void ca_assign_steps(struct ca_loader *loader);
+/* The step whose device window holds a time, or unknown. */
+int32_t ca_step_running_at(const struct ca_loader *loader, ca_ns time);
+/* Whether there are step markers. If so, what lies in no step is left out of the summaries. */
+bool ca_has_steps(const struct ca_loader *loader);
+
+/* step_time.c */
+void ca_derive_step_times(struct ca_loader *loader);
+void ca_derive_capture_time(struct ca_loader *loader);
+
+/* comm_summary.c */
+void ca_derive_comm_summaries(struct ca_loader *loader, bool times, bool links);
+
+/* matrix.c: turns links of single operators into the picks and totals of each kind. */
+enum ca_kind_spelling { CA_KIND_AS_WORD /* allreduce */, CA_KIND_AS_PREFIX /* hcom_allReduce */ };
+void ca_condense_links(struct ca_loader *loader, enum ca_kind_spelling spelling);
+
+/* Calls `visit` on each row of kernel, comm_op and task. */
+void ca_each_device_work(struct ca_loader *loader,
+                         void (*visit)(struct ca_loader *loader, struct ca_device_work *work));
+
+#endif

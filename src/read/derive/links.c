@@ -1,0 +1,112 @@
+#include "read/derive/derive.h"
+
+void ca_each_device_work(struct ca_loader *loader,
+                         void (*visit)(struct ca_loader *loader, struct ca_device_work *work))
+{
+    static const enum ca_schema_index tables[] = {CA_T_kernel, CA_T_comm_op, CA_T_task};
+    for (size_t t = 0; t < CA_COUNT(tables); t++) {
+        const struct ca_row_list *list = &loader->data->tables[tables[t]];
+        size_t size = ca_schema[tables[t]]->row_size;
+        for (size_t i = 0; i < list->count; i++)
+            visit(loader, (void *)(list->data + i * size));
+    }
+}
+
+/* For each thread, the latest operator seen; its parents are the rest of the stack. */
+struct open_ops {
+    struct ca_map threads;
+    int32_t *latest;
+    int32_t latest_thread;
+};
+
+static int32_t *latest_on(struct open_ops *open, int32_t thread)
+{
+    if (!open->latest || open->latest_thread != thread) {
+        open->latest = ca_map_put(&open->threads, CA_KEY(thread));
+        open->latest_thread = thread;
+        if (open->threads.added)
+            *open->latest = CA_NULL32;
+    }
+    return open->latest;
+}
+
+static int32_t enclosing(const struct framework_op *ops, int32_t id, ca_ns start, ca_ns end)
+{
+    /* Whole-microsecond traces round a child's end past its parent's. */
+    enum { ROUNDING = 1000 };
+    while (CA_KNOWN(id) && ops[id].end_ns < end &&
+           (ops[id].end_ns <= start || ops[id].end_ns + ROUNDING < end))
+        id = ops[id].parent;
+    return id;
+}
+
+void ca_nest_framework_ops(struct ca_loader *loader)
+{
+    struct open_ops open = {CA_MAP(loader->arena, int32_t)};
+    struct framework_op *ops = CA_ITEMS(loader->data, framework_op);
+    CA_ROWS_OF (framework_op, op, loader->data) {
+        int32_t *latest = latest_on(&open, op->thread);
+        op->parent = enclosing(ops, *latest, op->start_ns, op->end_ns);
+        *latest = (int32_t)(op - ops);
+    }
+}
+
+static void inherit_op(struct ca_loader *loader, struct ca_device_work *work)
+{
+    if (CA_KNOWN(work->launch) && !CA_KNOWN(work->op))
+        work->op = CA_ITEMS(loader->data, runtime_call)[work->launch].op;
+}
+
+void ca_link_calls_to_ops(struct ca_loader *loader)
+{
+    struct open_ops open = {CA_MAP(loader->arena, int32_t)};
+    const struct framework_op *ops = CA_ITEMS(loader->data, framework_op);
+    size_t next = 0, count = CA_SIZE(loader->data, framework_op);
+    if (!count)
+        return;
+    CA_ROWS_OF (runtime_call, call, loader->data) {
+        for (; next < count && ops[next].start_ns <= call->start_ns; next++)
+            *latest_on(&open, ops[next].thread) = (int32_t)next;
+        int32_t id = enclosing(ops, *latest_on(&open, call->thread), call->start_ns, call->end_ns);
+        while (CA_KNOWN(id) && ops[id].kind == CA_OP_PYTHON)
+            id = ops[id].parent;
+        call->op = id;
+    }
+    ca_each_device_work(loader, inherit_op);
+}
+
+static void set_launch_time(struct ca_loader *loader, struct ca_device_work *work)
+{
+    if (CA_KNOWN(work->launch))
+        work->launch_ns = CA_ITEMS(loader->data, runtime_call)[work->launch].start_ns;
+}
+
+void ca_set_launch_times(struct ca_loader *loader)
+{
+    if (CA_SIZE(loader->data, runtime_call))
+        ca_each_device_work(loader, set_launch_time);
+}
+
+static void list_device(struct ca_loader *loader, struct ca_device_work *work)
+{
+    if (CA_KNOWN(work->device))
+        ca_device_row(loader, work->device);
+}
+
+static void put_on_lone_device(struct ca_loader *loader, struct ca_device_work *work)
+{
+    if (!CA_KNOWN(work->device))
+        work->device = CA_ITEMS(loader->data, device)->device;
+}
+
+void ca_fill_lone_device(struct ca_loader *loader)
+{
+    if (!CA_WANTS_COLUMN(loader, comm_op, device) && !CA_WANTS(loader, device))
+        return;
+    CA_ROWS_OF (step_time, step, loader->data)
+        if (CA_KNOWN(step->device))
+            ca_device_row(loader, step->device);
+    ca_each_device_work(loader, list_device);
+    if (CA_SIZE(loader->data, device) == 1)
+        ca_each_device_work(loader, put_on_lone_device);
+}

@@ -1,0 +1,373 @@
+/* Recognises the directories of Ascend's PyTorch, MindSpore and msprof profilers. */
+#include "base/arena.h"
+#include "read/discover/discover.h"
+#include "read/small_json.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define FRAMEWORK_OUTPUT "ASCEND_PROFILER_OUTPUT"
+#define MSPROF_OUTPUT "mindstudio_profiler_output"
+
+/* One file of an msprof export, which may be a slice and may have been exported several times. */
+struct export_file {
+    const char *path;
+    int64_t slice; /* -1 for a whole file */
+    int64_t stamp;
+};
+
+typedef CA_VEC(struct export_file) export_files;
+
+struct gathering {
+    struct ca_search *search;
+    struct ca_arena scratch;
+    struct ca_source source;
+    export_files traces, kernels, databases;
+    int32_t rank_of_db, rank_of_info;
+    bool is_mindspore, is_msprof, has_old_timeline;
+};
+
+/* Any text file may be compressed. */
+static bool fits(const char *name, const char *pattern, int64_t numbers[3])
+{
+    char compressed[80];
+    snprintf(compressed, sizeof compressed, "%s.gz", pattern);
+    return ca_name_fits(name, pattern, numbers) ||
+           (!ca_ends_with(pattern, ".db") && ca_name_fits(name, compressed, numbers));
+}
+
+static bool take_export(struct gathering *g, export_files *files, const char *path,
+                        const char *stem, const char *suffix)
+{
+    int64_t numbers[3] = {0};
+    const char *name = ca_base_name(path);
+    if (!ca_starts_with_nocase(name, stem))
+        return false;
+    name += strlen(stem);
+    if (fits(name, ca_format(&g->scratch, "_slice_#_#%s", suffix), numbers))
+        CA_PUSH(&g->scratch, files, (struct export_file){path, numbers[0], numbers[1]});
+    else if (fits(name, ca_format(&g->scratch, "_#%s", suffix), numbers) ||
+             fits(name, suffix, NULL))
+        CA_PUSH(&g->scratch, files, (struct export_file){path, -1, numbers[0]});
+    else
+        return false;
+    return true;
+}
+
+static const char **fixed_name_slot(struct ca_ascend_files *files, const char *name)
+{
+    const struct {
+        const char *name;
+        const char **slot;
+    } slots[] = {
+        {"analysis.db", &files->analysis_db},
+        {"communication_analyzer.db", &files->analysis_db},
+        {"step_trace_time.csv", &files->step_times},
+        {"communication.json", &files->communication},
+        {"communication_matrix.json", &files->matrix},
+        {"memory_record.csv", &files->memory},
+        {"operator_memory.csv", &files->allocations},
+    };
+    for (size_t i = 0; i < CA_COUNT(slots); i++)
+        if (fits(name, slots[i].name, NULL))
+            return slots[i].slot;
+    return NULL;
+}
+
+static bool is_framework_db(const char *name, int64_t numbers[3])
+{
+    return ca_name_fits(name, "ascend_*_profiler_#.db", numbers) ||
+           ca_name_fits(name, "ascend_*_profiler.db", NULL);
+}
+
+static bool take_data_file(struct gathering *g, const char *directory, const char *name)
+{
+    const char *path = ca_join_path(&g->scratch, directory, name);
+    const char **slot = fixed_name_slot(&g->source.files, name);
+    int64_t numbers[3] = {-1};
+    if (is_framework_db(name, numbers)) {
+        slot = &g->source.files.profiler_db;
+        g->rank_of_db = numbers[0] < 0 ? CA_NULL32 : (int32_t)CA_MIN(numbers[0], INT32_MAX);
+        g->is_mindspore |= ca_contains_nocase(name, "mindspore");
+    }
+    if (slot) {
+        *slot = *slot ? *slot : ca_text_copy(g->search->arena, ca_text_of(path));
+        return true;
+    }
+    if (take_export(g, &g->traces, path, "trace_view", ".json") ||
+        take_export(g, &g->kernels, path, "kernel_details", ".csv"))
+        return true;
+    bool taken = take_export(g, &g->traces, path, "msprof", ".json") ||
+                 take_export(g, &g->kernels, path, "op_summary", ".csv") ||
+                 take_export(g, &g->databases, path, "msprof", ".db");
+    g->is_msprof |= taken;
+    return taken;
+}
+
+static bool take_description(struct gathering *g, const char *directory, const char *name)
+{
+    int64_t numbers[3] = {-1};
+    if (ca_name_fits(name, "profiler_metadata.json", NULL)) {
+        g->source.files.metadata = ca_join_path(g->search->arena, directory, name);
+    } else if (ca_name_fits(name, "profiler_info_#.json", numbers) ||
+               ca_name_fits(name, "profiler_info.json", NULL)) {
+        g->source.files.info = ca_join_path(g->search->arena, directory, name);
+        g->rank_of_info = numbers[0] < 0 ? CA_NULL32 : (int32_t)CA_MIN(numbers[0], INT32_MAX);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static ca_entries list(struct gathering *g, const char *path)
+{
+    ca_entries entries;
+    struct ca_error err;
+    if (!ca_list_directory(&g->scratch, path, &entries, &err))
+        ca_add_issue(g->search->issues, path, "unreadable", 1, "%s", err.text);
+    return entries;
+}
+
+static void take_output_directory(struct gathering *g, const char *path)
+{
+    ca_entries entries = list(g, path);
+    CA_FOR (entry, &entries)
+        if (!entry->is_directory && !take_data_file(g, path, entry->name))
+            take_description(g, path, entry->name);
+}
+
+static void take_device_directory(struct gathering *g, const char *path)
+{
+    ca_entries entries = list(g, path);
+    int64_t numbers[3];
+    CA_FOR (entry, &entries) {
+        g->has_old_timeline |=
+            ca_same_text(entry->name, "timeline") || ca_same_text(entry->name, "summary");
+        if (!g->source.files.device_info && ca_name_fits(entry->name, "info.json.#", numbers)) {
+            g->source.files.device_info = ca_join_path(g->search->arena, path, entry->name);
+            g->source.files.device = (int32_t)CA_MIN(numbers[0], INT32_MAX);
+        }
+    }
+}
+
+/* A PROF_* inside a framework's directory is the same rank's raw data: only its devices count. */
+static void take_msprof_directory(struct gathering *g, const char *path, bool with_data)
+{
+    ca_entries entries = list(g, path);
+    CA_FOR (entry, &entries) {
+        const char *child = ca_join_path(&g->scratch, path, entry->name);
+        if (entry->is_directory && ca_name_fits(entry->name, "device_#", NULL))
+            take_device_directory(g, child);
+        else if (with_data && !entry->is_directory)
+            take_data_file(g, path, entry->name);
+        else if (with_data && (ca_name_fits(entry->name, MSPROF_OUTPUT, NULL) ||
+                               ca_name_fits(entry->name, "analyze", NULL)))
+            take_output_directory(g, child);
+    }
+}
+
+static const struct export_file *newest(const export_files *files, int64_t slice,
+                                        int64_t not_before)
+{
+    const struct export_file *best = NULL;
+    CA_FOR (file, files)
+        if (file->slice == slice && file->stamp >= not_before &&
+            (!best || file->stamp > best->stamp))
+            best = file;
+    return best;
+}
+
+/* A whole file, or else the newest first slice and the later ones that are not older than it. */
+static ca_str_vec latest_export(struct gathering *g, const export_files *files)
+{
+    struct ca_arena *arena = g->search->arena;
+    ca_str_vec paths = {0};
+    const struct export_file *whole = newest(files, -1, 0), *first = newest(files, 0, 0);
+    if (whole && (!first || whole->stamp >= first->stamp)) {
+        CA_PUSH(arena, &paths, ca_text_copy(arena, ca_text_of(whole->path)));
+        return paths;
+    }
+    int64_t expected = 0;
+    CA_FOR (file, files) { /* in slice order, as the directory was listed */
+        if (file->slice < 0 || file != newest(files, file->slice, first ? first->stamp : 0))
+            continue;
+        if (file->slice > expected)
+            ca_add_issue(g->search->issues, file->path, "missing_slice", file->slice - expected,
+                         "slice %lld of this export is missing, and its events with it",
+                         (long long)expected);
+        expected = file->slice + 1;
+        CA_PUSH(arena, &paths, ca_text_copy(arena, ca_text_of(file->path)));
+    }
+    return paths;
+}
+
+static int32_t rank_in_file(struct gathering *g, const char *path)
+{
+    struct ca_error err; /* reported when the rank is loaded */
+    const cJSON *tree = path ? ca_read_tree(&g->scratch, path, &err) : NULL;
+    int64_t rank = ca_tree_int(tree, "rank_id");
+    if (tree && path == g->source.files.device_info && g->is_msprof)
+        g->source.worker = ca_format(
+            g->search->arena, "%s device %d",
+            ca_or(ca_tree_text(tree, "hostUid"), ca_or(ca_tree_text(tree, "hostname"), "")),
+            g->source.files.device);
+    return rank >= 0 ? (int32_t)CA_MIN(rank, INT32_MAX) : CA_NULL32;
+}
+
+static int32_t stated_rank(struct gathering *g)
+{
+    if (CA_KNOWN(g->rank_of_db) || CA_KNOWN(g->rank_of_info))
+        return CA_KNOWN(g->rank_of_db) ? g->rank_of_db : g->rank_of_info;
+    int32_t rank = rank_in_file(g, g->source.files.info);
+    return CA_KNOWN(rank) ? rank : rank_in_file(g, g->source.files.device_info);
+}
+
+static enum ca_format format_of(const struct gathering *g)
+{
+    bool is_db = g->source.files.profiler_db || g->source.files.analysis_db;
+    if (g->is_msprof)
+        return is_db ? CA_MSPROF_DB : CA_MSPROF_TEXT;
+    if (g->is_mindspore || ca_ends_with(g->source.path, "ascend_ms"))
+        return is_db ? CA_MINDSPORE_DB : CA_MINDSPORE_TEXT;
+    return is_db ? CA_PYTORCH_DB : CA_PYTORCH_TEXT;
+}
+
+/* False if no data file was found. */
+static bool add_source(struct gathering *g)
+{
+    struct ca_source *source = &g->source;
+    struct ca_ascend_files *files = &source->files;
+    ca_str_vec databases = latest_export(g, &g->databases);
+    if (databases.count && !files->profiler_db)
+        files->profiler_db = databases.items[0];
+    files->traces = latest_export(g, &g->traces);
+    files->kernels = latest_export(g, &g->kernels);
+    if (!files->profiler_db && !files->analysis_db && !files->step_times && !files->communication &&
+        !files->matrix && !files->traces.count && !files->kernels.count && !files->memory &&
+        !files->allocations)
+        return false;
+    source->format = format_of(g);
+    source->rank = stated_rank(g);
+    source->memory = ca_memory_for(files->profiler_db) + ca_memory_for(files->analysis_db) +
+                     ca_memory_for(files->communication);
+    CA_FOR (trace, &files->traces)
+        source->memory += files->profiler_db ? 0 : ca_memory_for(*trace);
+    CA_PUSH(g->search->arena, &g->search->sources, *source);
+    return true;
+}
+
+static struct gathering *begin(struct ca_search *search, const char *path)
+{
+    struct gathering *g = ca_calloc(1, sizeof *g);
+    g->search = search;
+    g->source = ca_new_source(path, CA_PYTORCH_TEXT);
+    g->rank_of_db = g->rank_of_info = CA_NULL32;
+    return g;
+}
+
+static void end(struct gathering *g)
+{
+    ca_arena_free(&g->scratch);
+    free(g);
+}
+
+static const char *find_entry(const ca_entries *entries, const char *pattern)
+{
+    CA_FOR (entry, entries)
+        if (ca_name_fits(entry->name, pattern, NULL))
+            return entry->name;
+    return NULL;
+}
+
+static void report_unexported(struct gathering *g, bool has_output)
+{
+    const char *why =
+        "it holds raw profiling data that was never exported. Run "
+        "torch_npu.profiler.profiler.analyse(DIR) or `msprof --export=on --output=DIR` first";
+    if (g->has_old_timeline)
+        why = "it seems to be an old msprof export (device_N/timeline), which is not supported. "
+              "Export it again with `msprof --export=on` of CANN 8 or later";
+    else if (has_output)
+        why = "its output directory holds none of the profiler's files";
+    ca_add_issue(g->search->issues, g->source.path, "not_exported", 1, "%s", why);
+}
+
+static void take_framework_directory(struct gathering *g, const ca_entries *entries,
+                                     const char *output)
+{
+    const char *path = g->source.path;
+    if (output)
+        take_output_directory(g, ca_join_path(&g->scratch, path, output));
+    CA_FOR (entry, entries) {
+        if (entry->is_directory && ca_starts_with(entry->name, "PROF_"))
+            take_msprof_directory(g, ca_join_path(&g->scratch, path, entry->name), !output);
+        else if (!take_description(g, path, entry->name) && !output && !entry->is_directory)
+            take_data_file(g, path, entry->name);
+    }
+}
+
+bool ca_take_ascend_directory(struct ca_search *search, const char *path, const ca_entries *entries)
+{
+    const char *name = ca_base_name(path);
+    if (ca_name_fits(name, FRAMEWORK_OUTPUT, NULL) || ca_name_fits(name, MSPROF_OUTPUT, NULL)) {
+        const char *parent = ca_parent_path(search->arena, path);
+        struct ca_error err;
+        ca_entries siblings;
+        return ca_list_directory(search->arena, parent, &siblings, &err) &&
+               ca_take_ascend_directory(search, parent, &siblings);
+    }
+    const char *output = find_entry(entries, FRAMEWORK_OUTPUT);
+    bool is_framework =
+        output || (find_entry(entries, "profiler_info*.json") && find_entry(entries, "PROF_*")) ||
+        (find_entry(entries, "FRAMEWORK") && ca_contains(name, "_ascend_"));
+    bool is_msprof = find_entry(entries, MSPROF_OUTPUT) || find_entry(entries, "msprof_#.db") ||
+                     (ca_starts_with(name, "PROF_") &&
+                      (find_entry(entries, "device_#") || find_entry(entries, "host")));
+    if (!is_framework && !is_msprof)
+        return false;
+    struct gathering *g = begin(search, path);
+    g->is_msprof = !is_framework;
+    if (is_framework)
+        take_framework_directory(g, entries, output);
+    else
+        take_msprof_directory(g, path, true);
+    if (!add_source(g))
+        report_unexported(g, output != NULL);
+    end(g);
+    return true;
+}
+
+static size_t count_databases(const ca_entries *entries)
+{
+    size_t count = 0;
+    CA_FOR (entry, entries)
+        count += is_framework_db(entry->name, NULL);
+    return count;
+}
+
+static void take_single_file(struct ca_search *search, const char *directory, const char *name)
+{
+    struct gathering *g = begin(search, ca_join_path(search->arena, directory, name));
+    take_data_file(g, directory, name);
+    add_source(g);
+    end(g);
+}
+
+void ca_take_loose_ascend_files(struct ca_search *search, const char *path, ca_entries *entries)
+{
+    struct gathering *g = begin(search, path);
+    bool holds_many_ranks = count_databases(entries) > 1;
+    size_t left = 0;
+    for (size_t i = 0; i < entries->count; i++) {
+        struct ca_entry entry = entries->items[i];
+        if (!entry.is_directory && holds_many_ranks && is_framework_db(entry.name, NULL))
+            take_single_file(search, path, entry.name);
+        else if (entry.is_directory ||
+                 !(take_data_file(g, path, entry.name) || take_description(g, path, entry.name)))
+            entries->items[left++] = entry;
+    }
+    entries->count = left;
+    if (!holds_many_ranks)
+        add_source(g);
+    end(g);
+}

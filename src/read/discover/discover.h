@@ -1,0 +1,44 @@
+/* The parts of finding ranks: walking directories, recognising captures, choosing among them. */
+#ifndef CA_READ_DISCOVER_DISCOVER_H
+#define CA_READ_DISCOVER_DISCOVER_H
+
+#include "base/path.h"
+#include "read/source.h"
+
+#include <clusteran/map.h>
+
+struct ca_search {
+    struct ca_arena *arena;
+    const char *root;
+    ca_sources sources;
+    struct ca_issues *issues;
+    bool refused; /* `err` says why the run cannot go on */
+    struct ca_error *err;
+};
+
+/* ascend.c. Takes a directory that is an Ascend rank, or was meant to be one. */
+bool ca_take_ascend_directory(struct ca_search *search, const char *path,
+                              const ca_entries *entries);
+/* Takes the Ascend files that lie loose in a directory, and removes them from `entries`. */
+void ca_take_loose_ascend_files(struct ca_search *search, const char *path, ca_entries *entries);
+
+/* probe.c. Whether a file's name makes it worth a look. */
+bool ca_may_be_capture(const char *name);
+/* Decides by content. A file that was asked for by name is complained about whatever its name. */
+void ca_probe_file(struct ca_search *search, const char *path, bool asked_for);
+
+/* choose.c. Gives every source a rank, keeps one for each, and sorts them. */
+bool ca_choose_sources(struct ca_search *search);
+
+/* names.c */
+struct ca_source ca_new_source(const char *path, enum ca_format format);
+/* Whether a name fits a pattern in which # is a number and * anything; case does not count. */
+bool ca_name_fits(const char *name, const char *pattern, int64_t numbers[3]);
+/* The number after the last "rank" in a path, or unknown. */
+int32_t ca_rank_in_name(const char *path);
+/* The last run of ten or more digits in a name. */
+struct ca_text ca_stamp_in_name(const char *name);
+/* A guess at the memory that loading a file takes. */
+int64_t ca_memory_for(const char *path);
+
+#endif

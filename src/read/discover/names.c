@@ -1,0 +1,72 @@
+/* What the name of a file or directory says. */
+#include "read/discover/discover.h"
+
+enum { SHORTEST_STAMP = 10 };
+
+struct ca_source ca_new_source(const char *path, enum ca_format format)
+{
+    return (struct ca_source){.rank = CA_NULL32,
+                              .format = format,
+                              .path = path,
+                              .files = {.device = CA_NULL32},
+                              .stamp = CA_NULL64};
+}
+
+static size_t count_digits(const char *text)
+{
+    return strspn(text, "0123456789");
+}
+
+bool ca_name_fits(const char *name, const char *pattern, int64_t numbers[3])
+{
+    for (; *pattern && *pattern != '*'; pattern++) {
+        size_t len = *pattern == '#' ? count_digits(name) : ca_lower(*name) == ca_lower(*pattern);
+        if (!len ||
+            (*pattern == '#' && numbers && !ca_parse_int((struct ca_text){name, len}, numbers++)))
+            return false;
+        name += len;
+    }
+    if (!*pattern)
+        return !*name;
+    do {
+        if (ca_name_fits(name, pattern + 1, numbers))
+            return true;
+    } while (*name++);
+    return false;
+}
+
+int32_t ca_rank_in_name(const char *path)
+{
+    int32_t rank = CA_NULL32;
+    for (const char *at = path; (at = strcasestr(at, "rank"));) {
+        at += strlen("rank");
+        at += *at == '-' || *at == '_';
+        size_t len = count_digits(at);
+        int64_t number;
+        if (len < SHORTEST_STAMP && ca_parse_int((struct ca_text){at, len}, &number))
+            rank = (int32_t)number;
+    }
+    return rank;
+}
+
+struct ca_text ca_stamp_in_name(const char *name)
+{
+    struct ca_text stamp = {0};
+    while (*name) {
+        size_t len = count_digits(name);
+        if (len >= SHORTEST_STAMP)
+            stamp = (struct ca_text){name, len};
+        name += len ? len : 1;
+    }
+    return stamp;
+}
+
+int64_t ca_memory_for(const char *path)
+{
+    int64_t size = path ? ca_file_size(path) : 0;
+    if (size <= 0)
+        return 0;
+    if (ca_name_fits(ca_base_name(path), "*.gz", NULL))
+        return size * 6;
+    return ca_name_fits(ca_base_name(path), "*.json*", NULL) ? size / 2 : size * 2;
+}

@@ -1,0 +1,166 @@
+/* Walks the input tree. */
+#include "base/arena.h"
+#include "base/threads.h"
+#include "read/discover/discover.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+enum { MAX_DEPTH = 40 };
+
+struct walk {
+    struct ca_search *search;
+    struct ca_map visited; /* links may form loops, or lead to one directory twice */
+    ca_str_vec files;      /* to be recognised by content */
+    ca_str_vec stored;     /* in earlier output; used only if there is nothing else */
+    struct ca_arena listings[MAX_DEPTH];
+};
+
+static bool is_first_visit(struct walk *walk, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status))
+        return true;
+    ca_map_put(&walk->visited, CA_KEY(status.st_dev, status.st_ino));
+    return walk->visited.added;
+}
+
+static bool is_own_output(const char *name)
+{
+    return ca_same_text(name, "cluster_analysis_output") || ca_starts_with(name, ".clusteran");
+}
+
+static void visit(struct walk *walk, const char *path, size_t depth)
+{
+    struct ca_search *search = walk->search;
+    if (depth == MAX_DEPTH || !is_first_visit(walk, path))
+        return;
+    struct ca_error err;
+    ca_entries entries;
+    ca_arena_reset(&walk->listings[depth]);
+    if (!ca_list_directory(&walk->listings[depth], path, &entries, &err)) {
+        ca_add_issue(search->issues, path, "unreadable", 1, "%s", err.text);
+        return;
+    }
+    if (ca_take_ascend_directory(search, path, &entries))
+        return;
+    ca_take_loose_ascend_files(search, path, &entries);
+    CA_FOR (entry, &entries) {
+        if (!entry->is_directory && !ca_may_be_capture(entry->name))
+            continue;
+        const char *child = ca_join_path(search->arena, path, entry->name);
+        if (is_own_output(entry->name))
+            CA_PUSH(search->arena, &walk->stored,
+                    ca_join_path(search->arena, child, "cluster_trace.db"));
+        else if (entry->is_directory && !ca_same_text(entry->name, ".git") &&
+                 !ca_same_text(entry->name, "__MACOSX"))
+            visit(walk, child, depth + 1);
+        else if (!entry->is_directory && is_first_visit(walk, child))
+            CA_PUSH(search->arena, &walk->files, child);
+    }
+}
+
+struct probe {
+    struct ca_search search;
+    struct ca_issues issues;
+};
+
+struct probing {
+    const ca_str_vec *files;
+    struct probe *probes;
+    struct ca_arena *arenas; /* one for each thread */
+};
+
+static void probe_one(void *context, size_t item, size_t thread)
+{
+    struct probing *probing = context;
+    struct probe *probe = &probing->probes[item];
+    struct ca_arena *arena = &probing->arenas[thread];
+    struct ca_error err;
+    probe->issues = (struct ca_issues){arena, CA_NULL32};
+    probe->search = (struct ca_search){arena, .issues = &probe->issues, .err = &err};
+    ca_probe_file(&probe->search, probing->files->items[item], false);
+    probe->search.err = probe->search.refused ? ca_copy(arena, &err, sizeof err) : NULL;
+}
+
+static void free_arena(void *arena)
+{
+    ca_arena_free(arena);
+}
+
+static void probe_files(struct ca_search *search, const ca_str_vec *files, size_t threads)
+{
+    struct probing probing = {files, CA_NEW(search->arena, struct probe, files->count),
+                              CA_NEW(search->arena, struct ca_arena, threads)};
+    for (size_t i = 0; i < threads; i++)
+        ca_arena_defer(search->arena, free_arena, &probing.arenas[i]);
+    ca_parallel_for(threads, files->count, probe_one, &probing);
+    for (size_t i = 0; i < files->count; i++) {
+        const struct probe *probe = &probing.probes[i];
+        CA_FOR (source, &probe->search.sources)
+            CA_PUSH(search->arena, &search->sources, *source);
+        CA_FOR (issue, &probe->issues.list)
+            CA_PUSH(search->issues->arena, &search->issues->list, *issue);
+        if (probe->search.refused && !search->refused)
+            *search->err = *probe->search.err;
+        search->refused |= probe->search.refused;
+    }
+}
+
+static void search_directory(struct ca_search *search, size_t threads)
+{
+    struct walk *walk = ca_calloc(1, sizeof *walk);
+    walk->search = search;
+    walk->visited = CA_MAP(search->arena, bool);
+    visit(walk, search->root, 0);
+    probe_files(search, &walk->files, threads);
+    bool has_raw_data = search->sources.count > 0;
+    CA_FOR (path, &walk->stored)
+        if (!has_raw_data && ca_file_size(*path) > 0)
+            ca_probe_file(search, *path, true);
+    for (size_t i = 0; i < MAX_DEPTH; i++)
+        ca_arena_free(&walk->listings[i]);
+    free(walk);
+}
+
+static void search_file(struct ca_search *search)
+{
+    struct ca_entry entry = {ca_base_name(search->root), false};
+    ca_entries alone = {&entry, 1, 1};
+    ca_take_loose_ascend_files(search, ca_parent_path(search->arena, search->root), &alone);
+    if (alone.count)
+        ca_probe_file(search, search->root, true);
+}
+
+static bool explain_nothing_found(const struct ca_search *search)
+{
+    if (search->issues->list.count) {
+        ca_set_error(search->err, "nothing usable in %s: %s", search->root,
+                     ca_issue_text(search->arena, search->issues->list.items));
+        return false;
+    }
+    return ca_fail(
+        search->err,
+        "no profiler output in %s. Looked for Ascend ranks (ASCEND_PROFILER_OUTPUT, PROF_*, "
+        "msmonitor_*), PyTorch traces (*.json, *.json.gz), Nsight Systems exports "
+        "(*.sqlite) and cluster_trace.db",
+        search->root);
+}
+
+bool ca_discover(struct ca_arena *arena, const char *path, size_t threads, ca_sources *sources,
+                 struct ca_issues *issues, struct ca_error *err)
+{
+    struct ca_search search = {arena, ca_real_path(arena, path), .issues = issues, .err = err};
+    if (!search.root)
+        return ca_fail(err, "%s: %s. Looked for a directory of profiler output, or one trace", path,
+                       strerror(errno));
+    if (ca_is_directory(search.root))
+        search_directory(&search, threads);
+    else
+        search_file(&search);
+    if (search.refused || !ca_choose_sources(&search))
+        return false;
+    *sources = search.sources;
+    return sources->count || explain_nothing_found(&search);
+}

@@ -1,0 +1,159 @@
+/* The order in which one rank is read, mended and completed. */
+#include "read/derive/derive.h"
+#include "read/stored.h"
+
+/* The summaries that the producer did not write. */
+struct lacking {
+    bool step_times, capture_time, comm_times, links;
+};
+
+static const struct ca_reader *reader_of(enum ca_format format)
+{
+    switch (format) {
+    case CA_KINETO:
+        return &ca_kineto_reader;
+    case CA_NSYS:
+        return &ca_nsys_reader;
+    case CA_MSMONITOR_JSONL:
+        return &ca_msmonitor_lines_reader;
+    default:
+        return &ca_ascend_reader;
+    }
+}
+
+static void need_whole_summaries(struct ca_loader *loader)
+{
+    static const enum ca_schema_index summaries[] = {CA_T_step_time, CA_T_comm_time,
+                                                     CA_T_comm_bandwidth, CA_T_comm_link};
+    if (CA_WANTS(loader, comm_bandwidth))
+        CA_ALSO_NEED(loader, comm_time, "");
+    for (size_t i = 0; i < CA_COUNT(summaries); i++)
+        if (loader->needs.columns[summaries[i]])
+            ca_add_needs(&loader->needs, summaries[i], "*");
+}
+
+/* Summaries of a whole capture cannot be narrowed to a step, so those are derived afresh. */
+static void drop_stepless_summaries(struct ca_rank_data *data)
+{
+    if (CA_SIZE(data, comm_time) && !CA_KNOWN(CA_ITEMS(data, comm_time)->step))
+        CA_SIZE(data, comm_time) = CA_SIZE(data, comm_bandwidth) = 0;
+    if (CA_SIZE(data, comm_link) && !CA_KNOWN(CA_ITEMS(data, comm_link)->step))
+        CA_SIZE(data, comm_link) = 0;
+}
+
+/* A communication.json that was read whole and lists nothing spares a pass over the trace. */
+static bool may_have_communication(const struct ca_loader *loader)
+{
+    return !loader->source->files.communication || loader->issues->list.count ||
+           CA_KNOWN(loader->request->step);
+}
+
+static bool has_stepless_summaries(enum ca_format format)
+{
+    return format == CA_MINDSPORE_DB || format == CA_MSPROF_DB || format == CA_MSPROF_TEXT;
+}
+
+static void need_transfers(struct ca_loader *loader)
+{
+    CA_ALSO_NEED(loader, comm_op, "step");
+    CA_ALSO_NEED(loader, transfer, "*");
+}
+
+static struct lacking plan_derivations(struct ca_loader *loader)
+{
+    struct ca_rank_data *data = loader->data;
+    if (CA_KNOWN(loader->request->step))
+        drop_stepless_summaries(data);
+    bool is_stepless = has_stepless_summaries(loader->source->format);
+    struct lacking lacking = {
+        .step_times = CA_WANTS(loader, step_time) && !CA_SIZE(data, step_time),
+        .capture_time = CA_WANTS(loader, capture_time) && is_stepless && !loader->source->is_stored,
+        .comm_times = CA_WANTS(loader, comm_time) && !CA_SIZE(data, comm_time) &&
+                      may_have_communication(loader),
+        .links = CA_WANTS(loader, comm_link) && !CA_SIZE(data, comm_link) &&
+                 may_have_communication(loader),
+    };
+    if (lacking.step_times || lacking.capture_time)
+        CA_ALSO_NEED(loader, kernel, "step, device, kind");
+    if (lacking.comm_times || lacking.links)
+        need_transfers(loader);
+    ca_close_needs(loader);
+    return lacking;
+}
+
+static void derive(struct ca_loader *loader, struct lacking lacking)
+{
+    if (lacking.step_times)
+        ca_derive_step_times(loader);
+    if (lacking.capture_time)
+        ca_derive_capture_time(loader);
+    if (lacking.comm_times || lacking.links)
+        ca_derive_comm_summaries(loader, lacking.comm_times, lacking.links);
+}
+
+static void complete_events(struct ca_loader *loader, const struct ca_reader *reader)
+{
+    ca_drop_bad_events(loader);
+    ca_sort_events(loader->data);
+    ca_nest_framework_ops(loader);
+    if (reader->link_events)
+        reader->link_events(loader);
+    ca_set_launch_times(loader);
+    ca_assign_steps(loader);
+    if (reader->name_events)
+        reader->name_events(loader);
+    ca_complete_comm_ops(loader);
+    ca_check_streams(loader);
+}
+
+static void read_capture(struct ca_loader *loader)
+{
+    const struct ca_reader *reader = reader_of(loader->source->format);
+    if (reader->read_summaries)
+        reader->read_summaries(loader);
+    struct lacking lacking = plan_derivations(loader);
+    reader->read_events(loader);
+    complete_events(loader, reader);
+    derive(loader, lacking);
+}
+
+/* All was derived when it was stored, except the steps of summaries that have none. */
+static void read_stored(struct ca_loader *loader)
+{
+    bool may_derive =
+        CA_KNOWN(loader->request->step) && has_stepless_summaries(loader->source->format);
+    if (may_derive && (CA_WANTS(loader, comm_time) || CA_WANTS(loader, comm_link)))
+        need_transfers(loader);
+    ca_read_stored_rank(loader);
+    if (may_derive)
+        derive(loader, plan_derivations(loader));
+}
+
+struct ca_rank_data *ca_load_rank(struct ca_arena *arena, const struct ca_source *source,
+                                  const struct ca_load_request *request, struct ca_issues *issues)
+{
+    struct ca_rank_data *data = CA_NEW(arena, struct ca_rank_data, 1);
+    ca_rank_data_init(data, arena, source->rank);
+    struct ca_loader loader = {
+        .arena = arena,
+        .data = data,
+        .capture = CA_ADD(data, capture),
+        .source = source,
+        .request = request,
+        .needs = request->needs,
+        .issues = issues,
+        .extent = {INT64_MAX, INT64_MIN},
+        .group_names = CA_MAP(arena, ca_str),
+        .scratch = {.arena = arena},
+    };
+    data->rank.capture = loader.capture;
+    loader.capture->format = (int32_t)source->format;
+    loader.capture->path = ca_keep_string(&loader, source->path);
+    need_whole_summaries(&loader);
+    if (source->is_stored)
+        read_stored(&loader);
+    else
+        read_capture(&loader);
+    /* If no file had to be opened, the rank merely lacks what was asked for. */
+    return loader.found_data || !issues->list.count ? data : NULL;
+}

@@ -1,0 +1,22 @@
+/* Loading one rank into the schema. */
+#ifndef CA_READ_LOAD_H
+#define CA_READ_LOAD_H
+
+#include "read/classify.h"
+#include "read/source.h"
+#include "schema/schema.h"
+
+struct ca_load_request {
+    struct ca_needs needs;
+    int32_t step; /* --step_id, or unknown */
+    const struct ca_kernel_rules *rules;
+};
+
+/*
+ * Reads what is needed and derives what the format lacks. Damage goes into `issues`.
+ * NULL if nothing usable is there; `issues` then says why.
+ */
+struct ca_rank_data *ca_load_rank(struct ca_arena *arena, const struct ca_source *source,
+                                  const struct ca_load_request *request, struct ca_issues *issues);
+
+#endif

@@ -1,0 +1,122 @@
+#include "read/loader.h"
+
+ca_str ca_group_name_of(struct ca_loader *loader, ca_str communicator)
+{
+    if (!communicator)
+        return NULL;
+    ca_str *name = ca_map_put(&loader->group_names, CA_KEY(communicator));
+    if (!*name) {
+        char hash[CA_GROUP_NAME_SIZE];
+        ca_group_hash(communicator, hash);
+        *name = ca_keep_string(loader, hash);
+    }
+    return *name;
+}
+
+void ca_add_group(struct ca_loader *loader, ca_str communicator, ca_str role, const int32_t *ranks,
+                  size_t count)
+{
+    struct comm_group *group = NULL;
+    CA_ROWS_OF (comm_group, known, loader->data)
+        if (known->communicator == communicator)
+            group = known;
+    if (!group) {
+        group = CA_ADD(loader->data, comm_group);
+        group->communicator = communicator;
+        group->group_name = ca_group_name_of(loader, communicator);
+        group->role = role;
+    }
+    if (count && !group->ranks) {
+        group->ranks = ca_keep_string(loader, ca_join_ranks(loader->arena, ranks, count, ","));
+        group->size = (int32_t)count;
+    }
+}
+
+void ca_add_metadata(struct ca_loader *loader, const char *name, struct ca_text value)
+{
+    if (!CA_WANTS(loader, metadata))
+        return;
+    ca_str kept = ca_keep_string(loader, name);
+    CA_ROWS_OF (metadata, known, loader->data)
+        if (known->name == kept)
+            return;
+    *CA_ADD(loader->data, metadata) = (struct metadata){kept, ca_keep(loader, value)};
+}
+
+struct device *ca_device_row(struct ca_loader *loader, int32_t device)
+{
+    CA_ROWS_OF (device, known, loader->data)
+        if (known->device == device)
+            return known;
+    struct device *row = CA_ADD(loader->data, device);
+    row->device = device;
+    return row;
+}
+
+struct ca_checkpoint ca_checkpoint(const struct ca_loader *loader)
+{
+    struct ca_checkpoint checkpoint;
+    for (size_t i = 0; i < CA_SCHEMA_SIZE; i++)
+        checkpoint.counts[i] = loader->data->tables[i].count;
+    return checkpoint;
+}
+
+void ca_roll_back(struct ca_loader *loader, const struct ca_checkpoint *checkpoint)
+{
+    for (size_t i = 0; i < CA_SCHEMA_SIZE; i++)
+        loader->data->tables[i].count = checkpoint->counts[i];
+}
+
+void ca_report_unreadable(struct ca_loader *loader, const char *path, const char *why)
+{
+    ca_add_issue(loader->issues, path, "unreadable", 1, "%s; the file is left out", why);
+}
+
+bool ca_read_database(struct ca_loader *loader, const char *path,
+                      void (*read)(struct ca_loader *loader, struct ca_db *db))
+{
+    struct ca_checkpoint before = ca_checkpoint(loader);
+    struct ca_db db;
+    if (ca_db_open(&db, loader->arena, path))
+        read(loader, &db);
+    if (db.failed) {
+        ca_roll_back(loader, &before);
+        ca_report_unreadable(loader, path, db.err.text);
+    } else {
+        loader->found_data |= db.tables.count > 0;
+    }
+    ca_db_close(&db);
+    return !db.failed;
+}
+
+static void report_csv(struct ca_loader *loader, const struct ca_csv *csv, const char *path)
+{
+    if (csv->cut_short || csv->stream.problem.text[0])
+        ca_add_issue(loader->issues, path, "cut_short", 1,
+                     "%s at line %zu; the complete rows before it are kept",
+                     csv->stream.problem.text[0] ? csv->stream.problem.text : "it is cut short",
+                     csv->line);
+    if (csv->bad_rows)
+        ca_add_issue(loader->issues, path, "bad_rows", (int64_t)csv->bad_rows,
+                     "%zu row%s left out; %s", csv->bad_rows, ca_plural(csv->bad_rows),
+                     csv->first_bad.text);
+    if (csv->saw_decimal_comma && csv->saw_possible_grouping)
+        ca_add_issue(loader->issues, path, "ambiguous_numbers", 1,
+                     "it has decimal commas and also numbers like 1.500, whose point was read as "
+                     "decimal; save it without thousands separators");
+}
+
+void ca_read_csv(struct ca_loader *loader, const char *path, const char *known_column,
+                 void (*read)(struct ca_loader *loader, struct ca_csv *csv, const char *path))
+{
+    struct ca_csv csv;
+    struct ca_error err;
+    if (!ca_csv_open(&csv, loader->arena, path, known_column, &err)) {
+        ca_report_unreadable(loader, path, err.text);
+        return;
+    }
+    loader->found_data = true;
+    read(loader, &csv, path);
+    report_csv(loader, &csv, path);
+    ca_csv_close(&csv);
+}

@@ -1,0 +1,229 @@
+/* Rows and the header. Numbers are in csv_number.c. */
+#include "read/scan/csv.h"
+
+#include "base/simd.h"
+
+#include <stdio.h>
+
+enum { MOST_TITLE_ROWS = 50 };
+
+struct row_scan {
+    const char *end; /* the line break, or the end of the window */
+    size_t inner_lines;
+    bool has_quotes, open_quote;
+};
+
+static const char *skip_quoted(const char *at, const char *end, struct row_scan *row)
+{
+    row->has_quotes = true;
+    for (;; at++) {
+        at = ca_find_any(at, '"', '\n', '\0');
+        if (at >= end) {
+            row->open_quote = true;
+            return end;
+        }
+        row->inner_lines += *at == '\n';
+        if (*at == '"' && *++at != '"')
+            return at;
+    }
+}
+
+static const char *find_cell_end(const char *at, char delimiter)
+{
+    for (;; at += CA_VECTOR_SIZE) {
+        ca_vector bytes = ca_vector_load(at);
+        ca_vector ends = ca_vector_or(ca_vector_equal(bytes, '\n'), ca_vector_equal(bytes, '\r'));
+        ends = ca_vector_or(ends, ca_vector_equal(bytes, '\0'));
+        uint64_t mask = ca_vector_mask(ca_vector_or(ends, ca_vector_equal(bytes, delimiter)));
+        if (mask)
+            return at + ca_first_match(mask);
+    }
+}
+
+/* Changes nothing in the window, so that it can be done again. */
+static struct row_scan split_row(struct ca_csv *csv)
+{
+    struct row_scan row = {0};
+    const char *end = csv->stream.end;
+    csv->cells.count = 0;
+    for (const char *start = csv->at;; start = row.end + 1) {
+        while (*start == ' ')
+            start++;
+        row.end = find_cell_end(*start == '"' ? skip_quoted(start + 1, end, &row) : start,
+                                csv->delimiter);
+        while (!*row.end && row.end < end)
+            row.end = find_cell_end(row.end + 1, csv->delimiter);
+        struct ca_text cell = {start, (size_t)(row.end - start)};
+        if (cell.len && ((unsigned char)row.end[-1] <= ' ' || (unsigned char)*start <= ' '))
+            cell = ca_trim(cell);
+        CA_PUSH(csv->arena, &csv->cells, cell);
+        if (*row.end != csv->delimiter)
+            return row;
+    }
+}
+
+static struct ca_text unquote_into(char *out, struct ca_text cell)
+{
+    size_t len = 0;
+    for (size_t i = 1; i < cell.len; i++) {
+        if (cell.ptr[i] == '"' && ++i == cell.len)
+            break;
+        out[len++] = cell.ptr[i];
+    }
+    return ca_trim((struct ca_text){out, len});
+}
+
+static bool is_quoted(struct ca_text cell)
+{
+    return cell.len && cell.ptr[0] == '"';
+}
+
+/* Reads on until the row's line break, and the byte after it, are in the window. */
+static struct row_scan split_whole_row(struct ca_csv *csv)
+{
+    for (;;) {
+        struct row_scan row = split_row(csv);
+        if (row.end + 1 < csv->stream.end || csv->stream.ended)
+            return row;
+        ca_stream_more(&csv->stream, &csv->at);
+    }
+}
+
+static void step_over(struct ca_csv *csv, struct row_scan row)
+{
+    csv->at = row.end + (row.end[0] != '\0') + (row.end[0] == '\r' && row.end[1] == '\n');
+    csv->line = csv->next_line;
+    csv->next_line += row.inner_lines + 1;
+}
+
+static bool counts_in_name(char c)
+{
+    return ca_is_digit(c) || (ca_lower(c) >= 'a' && ca_lower(c) <= 'z');
+}
+
+static bool same_name(const char *a, struct ca_text b)
+{
+    for (size_t at = 0;; a++, at++) {
+        while (*a && !counts_in_name(*a))
+            a++;
+        while (at < b.len && !counts_in_name(b.ptr[at]))
+            at++;
+        if (!*a || at == b.len)
+            return !*a && at == b.len;
+        if (ca_lower(*a) != ca_lower(b.ptr[at]))
+            return false;
+    }
+}
+
+int ca_csv_column(const struct ca_csv *csv, const char *names)
+{
+    struct ca_text rest = ca_text_of(names), name;
+    while (ca_split(&rest, '|', &name))
+        for (size_t i = 0; i < csv->header.count; i++)
+            if (same_name(csv->header.items[i], name))
+                return (int)i;
+    return -1;
+}
+
+static bool try_as_header(struct ca_csv *csv, char delimiter, const char *known)
+{
+    csv->delimiter = delimiter;
+    struct row_scan row = split_whole_row(csv);
+    csv->header.count = 0;
+    CA_FOR (cell, &csv->cells) {
+        struct ca_text name = *cell;
+        if (is_quoted(name))
+            name = unquote_into(ca_alloc_raw(csv->arena, name.len, 1), name);
+        CA_PUSH(csv->arena, &csv->header, ca_text_copy(csv->arena, name));
+    }
+    while (csv->header.count && !csv->header.items[csv->header.count - 1][0])
+        csv->header.count--;
+    bool found = csv->header.count > 1 && ca_csv_column(csv, known) >= 0;
+    if (found || delimiter == '|')
+        step_over(csv, row);
+    return found;
+}
+
+static bool find_header(struct ca_csv *csv, const char *known, struct ca_error *err)
+{
+    const char *placeholder = ca_stream_placeholder(&csv->stream);
+    if (placeholder)
+        return ca_fail(err, "%s", placeholder);
+    for (int row = 0; row < MOST_TITLE_ROWS; row++)
+        for (const char *delimiter = ",;\t|"; *delimiter; delimiter++)
+            if (try_as_header(csv, *delimiter, known))
+                return true;
+    return ca_fail(err, "no header line with the column \"%.*s\" was found",
+                   (int)strcspn(known, "|"), known);
+}
+
+bool ca_csv_open(struct ca_csv *csv, struct ca_arena *arena, const char *path, const char *known,
+                 struct ca_error *err)
+{
+    *csv = (struct ca_csv){.arena = arena, .next_line = 1};
+    if (!ca_stream_open(&csv->stream, path, err))
+        return false;
+    csv->at = csv->stream.data;
+    if (find_header(csv, known, err))
+        return true;
+    ca_csv_close(csv);
+    return false;
+}
+
+static size_t used_cells(const struct ca_csv *csv)
+{
+    size_t count = csv->cells.count;
+    while (count && !csv->cells.items[count - 1].len)
+        count--;
+    return count;
+}
+
+/* Files that were joined end to end repeat their header. */
+static bool repeats_header(const struct ca_csv *csv)
+{
+    for (size_t i = 0; i < csv->header.count; i++)
+        if (!ca_text_is(csv->cells.items[i], csv->header.items[i]))
+            return false;
+    return true;
+}
+
+bool ca_csv_next(struct ca_csv *csv)
+{
+    for (;;) {
+        struct row_scan row = split_whole_row(csv);
+        if (csv->at >= csv->stream.end)
+            return false;
+        step_over(csv, row);
+        if (row.has_quotes)
+            CA_FOR (cell, &csv->cells)
+                if (is_quoted(*cell))
+                    *cell = unquote_into(csv->stream.data + (cell->ptr - csv->stream.data), *cell);
+        size_t used = used_cells(csv);
+        bool is_short = csv->cells.count < csv->header.count, unended = !*row.end;
+        if (!used)
+            continue;
+        if (row.open_quote || (unended && (is_short || csv->stream.problem.text[0])))
+            csv->cut_short = true;
+        else if (is_short || used > csv->header.count)
+            ca_csv_reject(csv, "%zu cells under %zu column names", csv->cells.count,
+                          csv->header.count);
+        else if (!repeats_header(csv))
+            return true;
+    }
+}
+
+void ca_csv_reject(struct ca_csv *csv, const char *format, ...)
+{
+    if (csv->bad_rows++)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    ca_set_error(&csv->first_bad, "line %zu: %s", csv->line,
+                 ca_vformat(csv->arena, format, arguments));
+    va_end(arguments);
+}
+
+void ca_csv_close(struct ca_csv *csv)
+{
+    ca_stream_close(&csv->stream);
+}

@@ -1,0 +1,48 @@
+/*
+ * CSV files, row by row, as profilers write them and as people save them: any line ending, comma,
+ * semicolon or tab, title and blank rows, decimal commas, and column names in any letter case.
+ */
+#ifndef CA_READ_SCAN_CSV_H
+#define CA_READ_SCAN_CSV_H
+
+#include "read/scan/stream.h"
+
+typedef CA_VEC(struct ca_text) ca_cells;
+
+struct ca_csv {
+    struct ca_arena *arena;
+    struct ca_stream stream;
+    const char *at;
+    char delimiter;
+    ca_str_vec header;
+    ca_cells cells;         /* of the current row, trimmed and unquoted */
+    size_t line, next_line; /* where the current and the next row begin */
+    bool cut_short;         /* the last row was not whole, and was dropped */
+    size_t bad_rows;        /* skipped, here or by ca_csv_reject() */
+    struct ca_error first_bad;
+    bool saw_decimal_comma, saw_possible_grouping; /* "1,5" and "1.500" */
+};
+
+/* `known` is a column that the header must have. Lists of names are written "Name|Op Name". */
+CA_MUST_USE bool ca_csv_open(struct ca_csv *csv, struct ca_arena *arena, const char *path,
+                             const char *known, struct ca_error *err);
+/* The first of these columns that exists, or -1. Case, blanks and punctuation do not count. */
+int ca_csv_column(const struct ca_csv *csv, const char *names);
+bool ca_csv_next(struct ca_csv *csv);
+/* Counts the current row as bad. */
+CA_PRINTF(2, 3) void ca_csv_reject(struct ca_csv *csv, const char *format, ...);
+void ca_csv_close(struct ca_csv *csv);
+
+static inline struct ca_text ca_csv_cell(const struct ca_csv *csv, int column)
+{
+    return column < 0 ? (struct ca_text){0} : csv->cells.items[column];
+}
+
+/* Empty, N/A or the like. */
+bool ca_csv_is_absent(struct ca_text cell);
+
+/* These give unknown for an absent cell, and reject the row for one that is no number. */
+CA_MUST_USE bool ca_csv_real(struct ca_csv *csv, int column, double *out);
+CA_MUST_USE bool ca_csv_scaled(struct ca_csv *csv, int column, int decimals, int64_t *out);
+
+#endif

@@ -1,0 +1,291 @@
+/* Walks a table b-tree (sqlite.org/fileformat2.html). No number in the file is trusted. */
+#include "read/scan/pages.h"
+
+#include "base/path.h"
+#include "base/sqlite_format.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+enum {
+    MAX_DEPTH = 24,
+    READ_AHEAD_BYTES = 128 << 10,
+    SLACK = 32, /* after every buffer, so that varints and integers are loaded before checking */
+};
+
+struct ca_pages {
+    struct ca_arena *arena;
+    int fd;
+    uint32_t page_size, usable_size, page_count;
+    uint8_t *window; /* consecutive pages, read at once */
+    uint32_t window_first, window_count;
+    uint8_t *interior[MAX_DEPTH];
+    struct ca_buffer payload; /* a record that continues on overflow pages */
+    uint8_t *overflow;
+};
+
+struct node {
+    const uint8_t *page, *header;
+    uint32_t next, count; /* children or cells */
+};
+
+struct ca_page_cursor {
+    struct ca_pages *file;
+    struct ca_page_query query;
+    struct node path[MAX_DEPTH], leaf;
+    int depth;
+    uint32_t visited; /* more than the file has pages means a cycle */
+    int *slots;       /* for each column of the table, its place among the values, or -1 */
+    int wanted;       /* columns up to the last one asked for */
+};
+
+struct ca_pages *ca_pages_open(struct ca_arena *arena, int fd)
+{
+    uint8_t header[CA_SQLITE_HEADER_SIZE];
+    struct stat status;
+    if (!ca_read_at(fd, header, sizeof header, 0) || fstat(fd, &status))
+        return NULL;
+    uint32_t page_size = ca_get16(header + CA_SQLITE_PAGE_SIZE_AT);
+    page_size = page_size == 1 ? 65536 : page_size;
+    uint32_t reserved = header[CA_SQLITE_RESERVED_AT];
+    bool is_utf8 = ca_get32(header + CA_SQLITE_ENCODING_AT) == 1;
+    if (!is_utf8 || page_size < 480 + reserved || (page_size & (page_size - 1)))
+        return NULL;
+    struct ca_pages *file = CA_NEW(arena, struct ca_pages, 1);
+    *file = (struct ca_pages){
+        .arena = arena,
+        .fd = fd,
+        .page_size = page_size,
+        .usable_size = page_size - reserved,
+        .page_count = (uint32_t)CA_MIN(status.st_size / page_size, UINT32_MAX),
+        .window = ca_alloc_raw(arena, READ_AHEAD_BYTES + SLACK, 1),
+        .payload = {.arena = arena},
+    };
+    return file;
+}
+
+static bool read_pages(struct ca_pages *file, uint8_t *out, uint32_t first, uint32_t count)
+{
+    if (first < 2 || (uint64_t)first + count - 1 > file->page_count)
+        return false;
+    size_t size = (size_t)count * file->page_size;
+    memset(out + size, 0, SLACK);
+    return ca_read_at(file->fd, out, size, (uint64_t)(first - 1) * file->page_size);
+}
+
+/* NULL if its offset is outside the page. */
+static const uint8_t *cell_at(const struct ca_pages *file, const struct node *node, uint32_t index)
+{
+    size_t header_size =
+        node->header[0] == CA_SQLITE_LEAF ? CA_SQLITE_LEAF_HEADER : CA_SQLITE_INTERIOR_HEADER;
+    uint32_t offset = ca_get16(node->header + header_size + 2 * (size_t)index);
+    return offset < file->usable_size ? node->page + offset : NULL;
+}
+
+static uint32_t child_at(const struct ca_pages *file, const struct node *node, uint32_t index)
+{
+    const uint8_t *cell = index + 1 == node->count ? node->header + 8 : cell_at(file, node, index);
+    return cell ? ca_get32(cell) : 0;
+}
+
+/* Reads the later children of `parent` along with this page, as long as they lie close to it. */
+static const uint8_t *fetch(struct ca_pages *file, uint32_t number, const struct node *parent)
+{
+    enum { WIDEST_GAP = 3 };
+    if (number - file->window_first >= file->window_count) {
+        uint32_t last = number, most = READ_AHEAD_BYTES / file->page_size;
+        for (uint32_t i = parent ? parent->next : 0; parent && i < parent->count; i++) {
+            uint32_t child = child_at(file, parent, i);
+            if (child <= last || child - last > WIDEST_GAP || child - number >= most ||
+                child > file->page_count)
+                break;
+            last = child;
+        }
+        file->window_count = 0;
+        if (!read_pages(file, file->window, number, last - number + 1))
+            return NULL;
+        file->window_first = number;
+        file->window_count = last - number + 1;
+    }
+    return file->window + (size_t)(number - file->window_first) * file->page_size;
+}
+
+static void skip_earlier_children(const struct ca_page_cursor *cursor, struct node *node)
+{
+    for (; node->next + 1 < node->count; node->next++) {
+        const uint8_t *cell = cell_at(cursor->file, node, node->next);
+        uint64_t last_rowid;
+        if (!cell)
+            return;
+        ca_get_varint(cell + 4, &last_rowid);
+        if ((int64_t)last_rowid >= cursor->query.first_rowid)
+            return;
+    }
+}
+
+static bool enter(struct ca_page_cursor *cursor, uint32_t number)
+{
+    struct ca_pages *file = cursor->file;
+    const struct node *parent = cursor->depth ? &cursor->path[cursor->depth - 1] : NULL;
+    const uint8_t *page =
+        ++cursor->visited <= file->page_count ? fetch(file, number, parent) : NULL;
+    if (!page)
+        return false;
+    uint32_t cells = ca_get16(page + 3);
+    if (CA_SQLITE_INTERIOR_HEADER + 2 * cells > file->usable_size)
+        return false;
+    if (page[0] == CA_SQLITE_LEAF) {
+        cursor->leaf = (struct node){page, page, 0, cells};
+        return true;
+    }
+    if (page[0] != CA_SQLITE_INTERIOR || cursor->depth == MAX_DEPTH)
+        return false;
+    uint8_t **copy = &file->interior[cursor->depth];
+    if (!*copy)
+        *copy = ca_alloc(file->arena, file->page_size + SLACK, 1);
+    memcpy(*copy, page, file->page_size);
+    struct node *node = &cursor->path[cursor->depth++];
+    *node = (struct node){*copy, *copy, 0, cells + 1};
+    skip_earlier_children(cursor, node);
+    return true;
+}
+
+struct ca_page_cursor *ca_pages_scan(struct ca_pages *pages, const struct ca_page_query *query,
+                                     const struct ca_scan *scan)
+{
+    struct ca_page_cursor *cursor = CA_NEW(pages->arena, struct ca_page_cursor, 1);
+    cursor->file = pages;
+    cursor->query = *query;
+    cursor->slots = CA_NEW(pages->arena, int, (size_t)query->column_count);
+    for (int column = 0; column < query->column_count; column++)
+        cursor->slots[column] = -1;
+    for (size_t i = 0; i < scan->count; i++) {
+        if (scan->sources[i] < 0)
+            continue;
+        if (cursor->slots[scan->sources[i]] >= 0)
+            return NULL; /* a column that is asked for twice is left to the library */
+        cursor->slots[scan->sources[i]] = (int)i;
+        cursor->wanted = CA_MAX(cursor->wanted, scan->sources[i] + 1);
+    }
+    return cursor;
+}
+
+static const uint8_t *gather_overflow(struct ca_pages *file, const uint8_t *start,
+                                      const uint8_t *page_end, uint64_t size)
+{
+    size_t local = ca_sqlite_local_size(size, file->usable_size), chunk = file->usable_size - 4;
+    if (start + local + 4 > page_end || size / chunk > file->page_count)
+        return NULL;
+    if (!file->overflow)
+        file->overflow = ca_alloc_raw(file->arena, file->page_size + SLACK, 1);
+    file->payload.len = 0;
+    ca_put_bytes(&file->payload, start, local);
+    for (uint32_t next = ca_get32(start + local); file->payload.len < size;
+         next = ca_get32(file->overflow)) {
+        if (!read_pages(file, file->overflow, next, 1))
+            return NULL;
+        ca_put_bytes(&file->payload, file->overflow + 4, CA_MIN(chunk, size - file->payload.len));
+    }
+    memset(ca_buffer_room(&file->payload, SLACK), 0, SLACK);
+    return (const uint8_t *)file->payload.data;
+}
+
+static inline void decode_value(uint64_t type, const uint8_t *at, size_t size,
+                                struct ca_db_value *value)
+{
+    uint64_t bits = ca_get64(at);
+    if (type - 1 < 6) {
+        value->kind = CA_DB_INT;
+        value->integer = (int64_t)bits >> (64 - 8 * size);
+    } else if (type >= CA_SQLITE_FIRST_BLOB) {
+        value->kind = CA_DB_TEXT;
+        value->text = (struct ca_text){(const char *)at, size};
+    } else if (type == CA_SQLITE_REAL) {
+        value->kind = CA_DB_REAL;
+        memcpy(&value->real, &bits, sizeof bits);
+    } else {
+        value->kind = type == CA_SQLITE_ZERO || type == CA_SQLITE_ONE ? CA_DB_INT : CA_DB_NULL;
+        value->integer = type == CA_SQLITE_ONE;
+    }
+}
+
+static bool decode_record(const struct ca_page_cursor *cursor, const uint8_t *record, uint64_t size,
+                          struct ca_db_value *values)
+{
+    static const uint8_t fixed_sizes[CA_SQLITE_FIRST_BLOB] = {0, 1, 2, 3, 4, 6, 8, 8};
+    uint64_t offset;
+    const uint8_t *types = ca_get_varint(record, &offset);
+    if (offset > size)
+        return false;
+    const uint8_t *types_end = record + offset;
+    const int *slots = cursor->slots;
+    for (int column = 0, wanted = cursor->wanted; column < wanted; column++) {
+        uint64_t type = 0; /* rows older than an added column end before it */
+        if (types < types_end)
+            types = ca_get_varint(types, &type);
+        uint64_t length =
+            type < CA_SQLITE_FIRST_BLOB ? fixed_sizes[type] : (type - CA_SQLITE_FIRST_BLOB) / 2;
+        if (length > size - offset)
+            return false;
+        if (slots[column] >= 0)
+            decode_value(type, record + offset, length, &values[slots[column]]);
+        offset += length;
+    }
+    return true;
+}
+
+static bool read_cell(struct ca_page_cursor *cursor, struct ca_scan *scan, int64_t *rowid)
+{
+    struct ca_pages *file = cursor->file;
+    const uint8_t *at = cell_at(file, &cursor->leaf, cursor->leaf.next++);
+    const uint8_t *page_end = cursor->leaf.page + file->usable_size;
+    if (!at)
+        return false;
+    uint64_t size, key;
+    at = ca_get_varint(ca_get_varint(at, &size), &key);
+    *rowid = (int64_t)key;
+    if (size > ca_sqlite_max_local(file->usable_size))
+        at = gather_overflow(file, at, page_end, size);
+    else if (at + size > page_end)
+        return false;
+    if (!at || !decode_record(cursor, at, size, scan->values))
+        return false;
+    int alias = cursor->query.rowid_column;
+    if (alias >= 0 && cursor->slots[alias] >= 0)
+        scan->values[cursor->slots[alias]] = (struct ca_db_value){CA_DB_INT, {*rowid}};
+    return true;
+}
+
+static bool damaged(struct ca_scan *scan)
+{
+    scan->db->failed = true;
+    return ca_fail(&scan->db->err, "the table %s is damaged or cut short", scan->table);
+}
+
+static bool next_leaf(struct ca_page_cursor *cursor, struct ca_scan *scan)
+{
+    if (!cursor->visited && !enter(cursor, cursor->query.root_page))
+        return damaged(scan);
+    while (cursor->leaf.next == cursor->leaf.count) {
+        if (!cursor->depth)
+            return false;
+        struct node *node = &cursor->path[cursor->depth - 1];
+        if (node->next == node->count)
+            cursor->depth--;
+        else if (!enter(cursor, child_at(cursor->file, node, node->next++)))
+            return damaged(scan);
+    }
+    return true;
+}
+
+bool ca_pages_next(struct ca_page_cursor *cursor, struct ca_scan *scan)
+{
+    int64_t rowid;
+    do {
+        if (cursor->leaf.next == cursor->leaf.count && !next_leaf(cursor, scan))
+            return false;
+        if (!read_cell(cursor, scan, &rowid))
+            return damaged(scan);
+    } while (rowid < cursor->query.first_rowid);
+    return rowid <= cursor->query.last_rowid;
+}

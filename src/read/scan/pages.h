@@ -1,0 +1,22 @@
+/* Rows straight from the pages of an SQLite file: several times faster than sqlite3_step(). */
+#ifndef CA_READ_SCAN_PAGES_H
+#define CA_READ_SCAN_PAGES_H
+
+#include "read/scan/database.h"
+
+/* What to decode from an ordinary rowid table. */
+struct ca_page_query {
+    uint32_t root_page;
+    int column_count;
+    int rowid_column; /* the INTEGER PRIMARY KEY, or -1 */
+    int64_t first_rowid, last_rowid;
+};
+
+/* NULL if the file has a form that only the library reads. `fd` stays the caller's. */
+struct ca_pages *ca_pages_open(struct ca_arena *arena, int fd);
+struct ca_page_cursor *ca_pages_scan(struct ca_pages *pages, const struct ca_page_query *query,
+                                     const struct ca_scan *scan);
+/* Fills scan->values. False at the end, and on damage, which it reports in scan->db. */
+bool ca_pages_next(struct ca_page_cursor *cursor, struct ca_scan *scan);
+
+#endif

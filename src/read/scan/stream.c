@@ -1,0 +1,167 @@
+#include "read/scan/stream.h"
+
+#include "base/arena.h"
+#include "base/path.h"
+#include "base/utf8.h"
+#include "read/scan/gunzip.h"
+
+#include <clusteran/files.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+size_t ca_stream_chunk_size = 128 << 10; /* stays in the cache between the read and the scan */
+
+static size_t read_some(struct ca_stream *stream, char *out, size_t size)
+{
+    if (stream->gunzip)
+        return ca_gunzip_read(stream->gunzip, out, size, &stream->problem);
+    if (stream->converted_in) {
+        size = CA_MIN(size, stream->converted.len);
+        memcpy(out, stream->converted.ptr, size);
+        stream->converted =
+            (struct ca_text){stream->converted.ptr + size, stream->converted.len - size};
+        return size;
+    }
+    ssize_t got = read(stream->fd, out, size);
+    if (got < 0)
+        ca_set_error(&stream->problem, "cannot be read: %s", strerror(errno));
+    return (size_t)CA_MAX(got, 0);
+}
+
+bool ca_stream_more(struct ca_stream *stream, const char **keep)
+{
+    size_t kept = (size_t)(stream->end - *keep);
+    if (!stream->ended && kept > (size_t)CA_MAX_ELEMENT_MIB << 20) {
+        ca_set_error(&stream->problem, "one element of it is longer than the limit of %d MiB",
+                     CA_MAX_ELEMENT_MIB);
+        stream->ended = true;
+    }
+    if (stream->ended)
+        return false;
+    stream->offset += (uint64_t)(*keep - stream->data);
+    memmove(stream->data, *keep, kept);
+    /* A long element doubles the window, so that starting it again stays linear in all. */
+    size_t wanted = CA_MAX(ca_stream_chunk_size, kept);
+    if (kept + wanted > stream->capacity) {
+        stream->capacity = kept + wanted + wanted / 4;
+        stream->data = ca_realloc(stream->data, stream->capacity + CA_STREAM_PADDING, 1);
+    }
+    size_t got = read_some(stream, stream->data + kept, wanted);
+    stream->end = stream->data + kept + got;
+    memset(stream->end, 0, CA_STREAM_PADDING);
+    stream->ended = got == 0;
+    *keep = stream->data;
+    return got > 0;
+}
+
+/* Windows editors and spreadsheets save small files this way. */
+static bool convert_utf16(struct ca_stream *stream, size_t size, bool big_endian)
+{
+    stream->converted_in = ca_calloc(1, sizeof *stream->converted_in);
+    unsigned char *bytes = ca_alloc_raw(stream->converted_in, size, 1);
+    if (!ca_read_at(stream->fd, bytes, size, 0))
+        return false;
+    struct ca_buffer text = {.arena = stream->converted_in};
+    uint32_t high = 0;
+    for (size_t at = 2; at + 1 < size; at += 2) {
+        uint32_t unit = (uint32_t)bytes[at + !big_endian] << 8 | bytes[at + big_endian];
+        if (unit >> 10 == 0xD800 >> 10) {
+            high = unit;
+            continue;
+        }
+        bool paired = high && unit >> 10 == 0xDC00 >> 10;
+        ca_put_utf8(&text, paired ? ((high - 0xD7C0) << 10) + (unit & 0x3FF) : unit);
+        high = 0;
+    }
+    stream->converted = (struct ca_text){ca_buffer_text(&text), text.len};
+    return true;
+}
+
+static bool choose_decoding(struct ca_stream *stream, size_t size)
+{
+    unsigned char magic[2] = {0};
+    if (pread(stream->fd, magic, sizeof magic, 0) < 0)
+        return false;
+    if (magic[0] == 0x1F && magic[1] == 0x8B)
+        stream->gunzip = ca_gunzip_open(stream->fd);
+    else if (magic[0] + magic[1] == 0xFF + 0xFE)
+        return convert_utf16(stream, size, magic[0] == 0xFE);
+    return true;
+}
+
+static void read_start(struct ca_stream *stream)
+{
+    enum { ENOUGH_TO_RECOGNISE = 32 };
+    stream->data = stream->end = ca_calloc(CA_STREAM_PADDING, 1);
+    const char *start = stream->data;
+    while (stream->end - stream->data < ENOUGH_TO_RECOGNISE && ca_stream_more(stream, &start)) {
+    }
+    if (ca_starts_with(stream->data, "\xEF\xBB\xBF")) {
+        stream->end -= 3;
+        stream->offset = 3;
+        memmove(stream->data, stream->data + 3, (size_t)(stream->end - stream->data) + 3);
+    }
+}
+
+bool ca_stream_open(struct ca_stream *stream, const char *path, struct ca_error *err)
+{
+    /* Without O_NONBLOCK, a named pipe among the inputs would hang the open. */
+    *stream = (struct ca_stream){.fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+    struct stat status;
+    bool ok = stream->fd >= 0 && fstat(stream->fd, &status) == 0;
+    if (ok && !S_ISREG(status.st_mode)) {
+        ca_stream_close(stream);
+        return ca_fail(err, "it is not a regular file");
+    }
+    if (!ok || !choose_decoding(stream, (size_t)status.st_size)) {
+        ca_set_error(err, "cannot be read: %s", strerror(errno));
+        ca_stream_close(stream);
+        return false;
+    }
+    read_start(stream);
+    return true;
+}
+
+void ca_stream_close(struct ca_stream *stream)
+{
+    ca_gunzip_close(stream->gunzip);
+    if (stream->converted_in)
+        ca_arena_free(stream->converted_in);
+    free(stream->converted_in);
+    free(stream->data);
+    if (stream->fd >= 0)
+        close(stream->fd);
+}
+
+const char *ca_stream_placeholder(const struct ca_stream *stream)
+{
+    if (stream->data == stream->end)
+        return stream->problem.text[0] ? stream->problem.text : "it is empty";
+    if (ca_starts_with(stream->data, "version https://git-lfs"))
+        return "it is a Git LFS pointer, not the data; run `git lfs pull`";
+    if (ca_starts_with(stream->data, "PK\3\4"))
+        return "it is a zip archive or a workbook, not text";
+    return NULL;
+}
+
+bool ca_read_text_file(struct ca_arena *arena, const char *path, struct ca_text *out,
+                       struct ca_error *err)
+{
+    struct ca_stream stream;
+    if (!ca_stream_open(&stream, path, err))
+        return false;
+    const char *start = stream.data;
+    while (ca_stream_more(&stream, &start)) {
+    }
+    out->len = (size_t)(stream.end - stream.data);
+    out->ptr = ca_copy(arena, stream.data, out->len + CA_STREAM_PADDING);
+    bool whole = !stream.problem.text[0];
+    if (!whole)
+        *err = stream.problem;
+    ca_stream_close(&stream);
+    return whole;
+}

@@ -1,0 +1,46 @@
+/*
+ * A window on a text file of any size, plain or gzip, as UTF-8 without a byte order mark.
+ * A NUL and some padding follow the window, so scanners need no bounds checks inside a token:
+ * one that runs into the end asks for more and starts its token again.
+ */
+#ifndef CA_READ_SCAN_STREAM_H
+#define CA_READ_SCAN_STREAM_H
+
+#include <clusteran/error.h>
+#include <clusteran/text.h>
+
+enum {
+    CA_STREAM_PADDING = 64,
+    CA_MAX_ELEMENT_MIB = 256, /* one event, row or header entry */
+};
+
+struct ca_stream {
+    char *data, *end;
+    size_t capacity;
+    uint64_t offset; /* of `data` in the text */
+    bool ended;
+    struct ca_error problem; /* why it ended early; empty if it did not */
+    int fd;
+    struct ca_gunzip *gunzip;
+    struct ca_arena *converted_in;
+    struct ca_text converted; /* what is left of a file that was not UTF-8 */
+};
+
+/* Bytes read at a time. Tests make it tiny, to cut every token in two. */
+extern size_t ca_stream_chunk_size;
+
+CA_MUST_USE bool ca_stream_open(struct ca_stream *stream, const char *path, struct ca_error *err);
+/* Drops what lies before *keep, which it moves, and reads on. False if nothing was added. */
+bool ca_stream_more(struct ca_stream *stream, const char **keep);
+void ca_stream_close(struct ca_stream *stream);
+
+static inline uint64_t ca_stream_position(const struct ca_stream *stream, const char *at)
+{
+    return stream->offset + (uint64_t)(at - stream->data);
+}
+
+/* What the start of a file shows it to be in place of data, as "it is ..."; NULL if it may be data.
+ */
+const char *ca_stream_placeholder(const struct ca_stream *stream);
+
+#endif

@@ -1,0 +1,41 @@
+/* Where each rank's files are. */
+#ifndef CA_READ_SOURCE_H
+#define CA_READ_SOURCE_H
+
+#include "read/issues.h"
+
+#include <clusteran/error.h>
+#include <clusteran/schema.h>
+
+enum { CA_MAX_RANK = 9999999 };
+
+/* The files of an Ascend rank; any of them may be absent. */
+struct ca_ascend_files {
+    const char *profiler_db, *analysis_db;
+    const char *info, *metadata, *device_info;
+    int32_t device; /* of device_info */
+    const char *step_times, *communication, *matrix;
+    const char *memory, *allocations;
+    ca_str_vec kernels, traces; /* the slices of one export */
+};
+
+struct ca_source {
+    int32_t rank; /* unknown until numbered, if neither the data nor the name gives one */
+    enum ca_format format;
+    const char *path;               /* the rank's directory or file */
+    bool is_stored;                 /* `path` is a cluster_trace.db */
+    struct ca_stored_range *ranges; /* in it, one for each table of the schema */
+    struct ca_ascend_files files;
+    ca_str_vec parts;   /* the files of msMonitor's rotated JSON lines, oldest first */
+    const char *worker; /* tells captures without a rank apart; they repeat one if it is equal */
+    int64_t stamp;      /* the time in its name, or unknown */
+    int64_t memory;     /* a rough guess at what loading it takes */
+};
+
+typedef CA_VEC(struct ca_source) ca_sources;
+
+/* Finds one capture for each rank below `path`, in rank order. Fails if there is none. */
+CA_MUST_USE bool ca_discover(struct ca_arena *arena, const char *path, size_t threads,
+                             ca_sources *sources, struct ca_issues *issues, struct ca_error *err);
+
+#endif

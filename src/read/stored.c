@@ -1,0 +1,166 @@
+#include "read/stored.h"
+
+#include "read/derive/derive.h"
+#include "read/discover/discover.h"
+#include "schema/stored_form.h"
+#include "schema/table.h"
+
+struct ca_stored_range {
+    int64_t first, last; /* rowids; 0 for none */
+};
+
+bool ca_is_stored_form(struct ca_db *db)
+{
+    return ca_db_pragma(db, "application_id") == CA_STORED_APPLICATION_ID;
+}
+
+static void read_catalogue(struct ca_arena *arena, struct ca_db *db, const char *path,
+                           ca_sources *sources, struct ca_map *positions)
+{
+    enum { RANK, TABLE, FIRST, LAST };
+    struct ca_scan scan;
+    if (!ca_scan_open(&scan, db, stored_rows_table.id, "rank, table_name, first_rowid, last_rowid"))
+        return;
+    while (ca_scan_next(&scan)) {
+        int32_t rank = ca_small_id(ca_scan_int(&scan, RANK));
+        size_t *position = ca_map_put(positions, CA_KEY(rank));
+        if (positions->added) {
+            *position = sources->count;
+            struct ca_source source = ca_new_source(path, CA_KINETO);
+            source.rank = rank;
+            source.is_stored = true;
+            source.ranges = CA_NEW(arena, struct ca_stored_range, CA_SCHEMA_SIZE);
+            CA_PUSH(arena, sources, source);
+        }
+        struct ca_source *source = &sources->items[*position];
+        struct ca_stored_range range = {ca_scan_int(&scan, FIRST), ca_scan_int(&scan, LAST)};
+        for (size_t i = 0; i < CA_SCHEMA_SIZE; i++) {
+            if (!ca_text_is(ca_scan_text(&scan, TABLE), ca_schema[i]->id))
+                continue;
+            source->ranges[i] = range;
+            source->memory += (range.last - range.first) * (int64_t)ca_schema[i]->row_size;
+        }
+    }
+}
+
+static void read_formats(struct ca_db *db, ca_sources *sources, const struct ca_map *positions)
+{
+    struct ca_scan scan;
+    if (!ca_scan_open(&scan, db, capture_table.id, "rank, format"))
+        return;
+    while (ca_scan_next(&scan)) {
+        const size_t *position = ca_map_get(positions, CA_KEY(ca_small_id(ca_scan_int(&scan, 0))));
+        for (enum ca_format format = 0; position && ca_format_labels[format]; format++)
+            if (ca_text_is(ca_scan_text(&scan, 1), ca_format_labels[format]))
+                sources->items[*position].format = format;
+    }
+}
+
+static const char *copy_text(struct ca_arena *arena, struct ca_text text)
+{
+    return text.ptr ? ca_text_copy(arena, text) : NULL;
+}
+
+/* Damage to the raw data is still missing from the stored form, so it is told again. */
+static void read_issues(struct ca_db *db, struct ca_issues *issues)
+{
+    struct ca_arena *arena = issues->arena;
+    struct ca_scan scan;
+    if (!ca_scan_open(&scan, db, input_issue_table.name, "rank, path, kind, count, detail"))
+        return;
+    while (ca_scan_next(&scan)) {
+        struct input_issue issue = {
+            ca_small_id(ca_scan_int(&scan, 0)), copy_text(arena, ca_scan_text(&scan, 1)),
+            ca_text_copy(arena, ca_scan_text(&scan, 2)), ca_scan_int(&scan, 3),
+            ca_text_copy(arena, ca_scan_text(&scan, 4))};
+        if (!ca_same_text(issue.kind, "missing_ranks")) /* other stored files may hold them */
+            CA_PUSH(arena, &issues->list, issue);
+    }
+}
+
+bool ca_list_stored_ranks(struct ca_arena *arena, struct ca_db *db, const char *path,
+                          ca_sources *sources, struct ca_issues *issues, struct ca_error *err)
+{
+    int64_t version = ca_db_pragma(db, "user_version");
+    if (version > CA_STORED_VERSION)
+        return ca_fail(err,
+                       "%s has format version %lld, and this clusteran reads versions up to %d. "
+                       "Upgrade clusteran, or run `clusteran load` on the raw data again",
+                       path, (long long)version, CA_STORED_VERSION);
+    struct ca_map positions = CA_MAP(db->arena, size_t);
+    read_catalogue(arena, db, path, sources, &positions);
+    read_formats(db, sources, &positions);
+    read_issues(db, issues);
+    return !db->failed || ca_fail(err, "%s: %s", path, db->err.text);
+}
+
+static struct ca_value value_at(struct ca_loader *loader, const struct ca_scan *scan, size_t at)
+{
+    const struct ca_db_value *value = &scan->values[at];
+    if (value->kind == CA_DB_TEXT)
+        return (struct ca_value){CA_VALUE_TEXT, .text = ca_keep(loader, value->text)};
+    if (value->kind == CA_DB_REAL)
+        return (struct ca_value){CA_VALUE_REAL, .real = value->real};
+    return (struct ca_value){value->kind == CA_DB_INT ? CA_VALUE_INT : CA_VALUE_NULL,
+                             value->integer};
+}
+
+/* The file may have been edited; a reference must not lead outside its table. */
+static void check_reference(const struct ca_loader *loader, const struct ca_column *column,
+                            void *row)
+{
+    struct ca_stored_range target = loader->source->ranges[ca_schema_index_of(column->target)];
+    int32_t *id = &CA_FIELD(int32_t, column, row);
+    if (*id < 0 || !target.first || *id > target.last - target.first)
+        *id = CA_NULL32;
+}
+
+static void read_table(struct ca_loader *loader, struct ca_db *db, enum ca_schema_index index)
+{
+    const struct ca_table *table = ca_schema[index];
+    const struct ca_column *columns[CA_MAX_SCAN_COLUMNS] = {0};
+    struct ca_buffer names = {.arena = loader->arena};
+    size_t count = 0;
+    for (size_t i = 0; i < table->column_count; i++) {
+        if (table->columns[i].type == CA_NS || loader->needs.columns[index] >> i & 1) {
+            columns[count++] = &table->columns[i];
+            ca_put_item(&names, ",", table->columns[i].field);
+        }
+    }
+    struct ca_stored_range range = loader->source->ranges[index];
+    struct ca_scan scan;
+    if (!ca_scan_range(&scan, db, table->id, ca_buffer_text(&names), range.first, range.last))
+        return;
+    int64_t found = 0;
+    for (; ca_scan_next(&scan); found++) {
+        void *row = index == CA_T_capture ? loader->capture
+                                          : ca_add_row(loader->data, index, table->row_size);
+        for (size_t i = 0; i < count; i++) {
+            ca_set_cell(columns[i], row, value_at(loader, &scan, i));
+            if (columns[i]->type == CA_REF)
+                check_reference(loader, columns[i], row);
+        }
+    }
+    if (!db->failed && found != range.last - range.first + 1) {
+        db->failed = true;
+        ca_set_error(&db->err, "rows of the table %s have been removed or renumbered", table->id);
+    }
+}
+
+static void read_tables(struct ca_loader *loader, struct ca_db *db)
+{
+    CA_ALSO_NEED(loader, capture, "*");
+    ca_close_needs(loader);
+    for (enum ca_schema_index index = 0; index < CA_SCHEMA_SIZE; index++) {
+        bool is_missing = index == CA_T_capture || !loader->data->tables[index].count;
+        if (is_missing && loader->needs.columns[index] && loader->source->ranges[index].first)
+            read_table(loader, db, index);
+    }
+    loader->capture->format = (int32_t)loader->source->format;
+    loader->capture->database = NULL; /* it may be gone, and must not be changed through a copy */
+}
+
+void ca_read_stored_rank(struct ca_loader *loader)
+{
+    ca_read_database(loader, loader->source->path, read_tables);
+}
