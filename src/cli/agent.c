@@ -1,0 +1,110 @@
+/* Where messages go, and --agent: one line of JSON for a program to read. */
+#include "base/arena.h"
+#include "base/log.h"
+#include "base/path.h"
+#include "cli/command.h"
+
+#include <cJSON.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+static FILE *open_log(struct ca_session *session)
+{
+    session->log_path = getenv("MSPROF_ANALYZE_LOG_FILE");
+    if (session->log_path)
+        return fopen(session->log_path, "ae");
+    char *path = ca_format(session->arena, "%s/clusteran_%lld_XXXXXX.log",
+                           ca_or(getenv("TMPDIR"), "/tmp"), (long long)time(NULL));
+    session->log_path = path;
+    int fd = mkstemps(path, (int)strlen(".log"));
+    return fd < 0 ? NULL : fdopen(fd, "w");
+}
+
+bool ca_start_logging(struct ca_session *session)
+{
+    const char *level = getenv("MSPROF_ANALYZE_LOG_LEVEL");
+    bool quiet = ca_arg(&session->args, "quiet");
+    enum ca_log_level least =
+        quiet || ca_same_text(level, "WARNING") ? CA_LOG_WARNING : CA_LOG_NOTE;
+    if (ca_same_text(level, "ERROR") || ca_same_text(level, "CRITICAL"))
+        least = CA_LOG_ERROR;
+    FILE *file = NULL;
+    if (ca_arg(&session->args, "agent") || getenv("AGENT_MODE")) {
+        file = open_log(session);
+        if (!file)
+            return ca_fail(&session->err, "cannot write the log %s: %s", session->log_path,
+                           strerror(errno));
+    }
+    ca_log_setup(least, file,
+                 !quiet && isatty(STDERR_FILENO) && !ca_same_text(getenv("TERM"), "dumb"));
+    return true;
+}
+
+static void add_texts(cJSON *object, const char *key, const ca_str_vec *texts)
+{
+    cJSON *array = cJSON_AddArrayToObject(object, key);
+    CA_FOR (text, texts)
+        cJSON_AddItemToArray(array, cJSON_CreateString(*text));
+}
+
+static void describe_results(struct ca_arena *arena, cJSON *message,
+                             const struct ca_request *request, const struct ca_outcome *outcome)
+{
+    ca_str_vec paths = {0};
+    bool has_csv = false;
+    CA_FOR (name, &outcome->files) {
+        CA_PUSH(arena, &paths, ca_join_path(arena, request->output_directory, *name));
+        if (ca_same_text(*name, ca_format(arena, "%s.db", request->file_stem)))
+            cJSON_AddStringToObject(message, "db_path", paths.items[paths.count - 1]);
+        has_csv |= ca_ends_with(*name, ".csv");
+    }
+    if (has_csv)
+        cJSON_AddStringToObject(message, "csv_path", request->output_directory);
+    add_texts(message, "tables", &outcome->tables);
+    add_texts(message, "files", &paths);
+    add_texts(message, "summary", &outcome->summary);
+    cJSON_AddNumberToObject(message, "warnings", (double)ca_warning_count());
+}
+
+static const char *suggestion_for(const struct ca_outcome *outcome)
+{
+    if (outcome->status == CA_EXIT_FAILED)
+        return "Correct what `err` names and run again. `clusteran recipes NAME` says what a mode "
+               "needs.";
+    if (ca_warning_count())
+        return "Read `summary` first. Some input was skipped or doubted: the log and the table "
+               "InputIssues say what.";
+    return "Read `summary` first, then query the tables. `clusteran recipes NAME` explains their "
+           "columns.";
+}
+
+static void print_outcome(struct ca_session *session, const struct ca_request *request,
+                          const struct ca_outcome *outcome)
+{
+    bool failed = outcome->status == CA_EXIT_FAILED;
+    cJSON *reply = ca_allocated(cJSON_CreateObject());
+    cJSON_AddStringToObject(reply, "status", failed ? "error" : "success");
+    cJSON_AddNumberToObject(reply, "code", failed);
+    cJSON *message = cJSON_AddObjectToObject(reply, "message");
+    if (failed)
+        cJSON_AddStringToObject(message, "err", outcome->err.text);
+    if (!failed || outcome->files.count)
+        describe_results(session->arena, message, request, outcome);
+    cJSON_AddStringToObject(reply, "suggestion", suggestion_for(outcome));
+    cJSON_AddStringToObject(reply, "log_path", session->log_path);
+    char *text = ca_allocated(cJSON_PrintUnformatted(reply));
+    ca_print_line(stdout, text);
+    cJSON_free(text);
+    cJSON_Delete(reply);
+}
+
+int ca_execute(struct ca_session *session, const struct ca_request *request)
+{
+    struct ca_outcome outcome = ca_run_request(session->arena, request);
+    if (ca_arg(&session->args, "agent") && outcome.status != CA_EXIT_USAGE)
+        print_outcome(session, request, &outcome);
+    session->err = outcome.err;
+    return outcome.status;
+}

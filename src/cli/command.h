@@ -1,0 +1,57 @@
+/* The sub-commands. */
+#ifndef CA_CLI_COMMAND_H
+#define CA_CLI_COMMAND_H
+
+#include "cli/args.h"
+
+#define CA_VERSION "0.1.0"
+
+struct ca_session {
+    struct ca_arena *arena;
+    const struct ca_command *command;
+    struct ca_args args;
+    ca_recipe_list recipes;
+    struct ca_error err;
+    const char *log_path; /* under --agent */
+};
+
+struct ca_command {
+    const char *name, *summary;
+    const char *usage;                      /* what follows the name */
+    const struct ca_option *const *options; /* arrays of options, ending with NULL */
+    /* The recipe whose options it also takes; "*" for those of all. */
+    const char *recipe;
+    size_t most_words;
+    /* Returns the exit status. With 1 or 2, session->err says why. */
+    int (*run)(struct ca_session *session);
+};
+
+#define CA_OPTION_GROUPS(...) ((const struct ca_option *const[]){__VA_ARGS__, NULL})
+
+/* main.c: ends with NULL; the first is the default. */
+extern const struct ca_command *const ca_commands[];
+extern const struct ca_command ca_cluster_command, ca_recipes_command;
+
+/* cluster.c: always false. */
+bool ca_explain_unknown_mode(struct ca_session *session, const char *name);
+
+/* help.c */
+void ca_print_help(const struct ca_session *session);
+void ca_print_overview(struct ca_arena *arena);
+
+/* options.c: the options that commands share, and their meaning. */
+extern const struct ca_option ca_input_options[], ca_resource_options[], ca_message_options[];
+/* Fills in the input, the resources, the settings and `quiet`. */
+CA_MUST_USE bool ca_read_common_options(struct ca_session *session, struct ca_request *request);
+CA_MUST_USE bool ca_read_export_types(struct ca_session *session, unsigned *forms);
+/* -o, made absolute; without it, `fallback`. */
+const char *ca_output_path(struct ca_session *session, const char *fallback);
+/* cluster_analysis_output in -o, or else beside the input. */
+const char *ca_cluster_output(struct ca_session *session, const char *input);
+
+/* agent.c */
+CA_MUST_USE bool ca_start_logging(struct ca_session *session);
+/* Runs a request, and under --agent prints its outcome as JSON. */
+int ca_execute(struct ca_session *session, const struct ca_request *request);
+
+#endif

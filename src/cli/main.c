@@ -1,0 +1,141 @@
+/* Picks the command, parses its arguments and turns its result into the exit status. */
+#include "base/arena.h"
+#include "base/log.h"
+#include "base/suggest.h"
+#include "cli/command.h"
+#include "engine/registry.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <sqlite3.h>
+
+const struct ca_command *const ca_commands[] = {
+    &ca_cluster_command,
+    &ca_recipes_command,
+    NULL,
+};
+
+static bool is_help(const char *word)
+{
+    return ca_same_text(word, "-h") || ca_same_text(word, "-H") || ca_same_text(word, "--help");
+}
+
+static bool is_version(const char *word)
+{
+    return ca_same_text(word, "-V") || ca_same_text(word, "-v") || ca_same_text(word, "--version");
+}
+
+static bool asks_for_help(char **argv)
+{
+    for (; *argv && !ca_same_text(*argv, "--"); argv++)
+        if (is_help(*argv))
+            return true;
+    return false;
+}
+
+/* Only the first argument can name a command. */
+static bool pick_command(struct ca_session *session, char ***argv)
+{
+    const char *word = **argv;
+    struct ca_suggestion suggestion = {word};
+    session->command = ca_commands[0];
+    if (word[0] == '-')
+        return true;
+    for (const struct ca_command *const *command = ca_commands; *command; command++) {
+        if (ca_same_text((*command)->name, word)) {
+            session->command = *command;
+            ++*argv;
+            return true;
+        }
+        ca_offer(&suggestion, (*command)->name);
+    }
+    if (ca_find_recipe(&session->recipes, word))
+        return ca_fail(&session->err, "%s is a mode: run it as `clusteran -m %s -d PATH`", word,
+                       word);
+    return ca_fail(&session->err, "unknown command \"%s\"%s", word,
+                   ca_hint(session->arena, &suggestion, ""));
+}
+
+static bool parse(struct ca_session *session, char **argv)
+{
+    const struct ca_command *command = session->command;
+    ca_option_list options = {0};
+    for (const struct ca_option *const *group = command->options; group && *group; group++)
+        ca_add_options(session->arena, &options, *group);
+    size_t own_count = options.count;
+    CA_FOR (recipe, &session->recipes)
+        if ((ca_same_text(command->recipe, "*") && !(*recipe)->hidden) ||
+            ca_same_text(command->recipe, (*recipe)->name))
+            ca_add_options(session->arena, &options, (*recipe)->options);
+    if (!ca_parse_args(&session->args, argv, &options, &session->err))
+        return false;
+    /* With a choice of modes, a recipe's options are checked once it is chosen. */
+    size_t checked = ca_same_text(command->recipe, "*") ? own_count : options.count;
+    for (size_t i = 0; i < checked; i++)
+        if (!ca_check_args(&session->args, (const struct ca_option[]){*options.items[i], {0}},
+                           &session->err))
+            return false;
+    return true;
+}
+
+static void warn_of_leftovers(const struct ca_session *session)
+{
+    CA_FOR (complaint, &session->args.complaints)
+        ca_log(CA_LOG_WARNING, "%s", *complaint);
+    for (size_t i = session->command->most_words; i < session->args.words.count; i++)
+        ca_log(CA_LOG_WARNING, "the extra argument \"%s\" is ignored",
+               session->args.words.items[i]);
+}
+
+static int dispatch(struct ca_session *session, char **argv)
+{
+    if (!*argv || is_help(*argv)) {
+        ca_print_overview(session->arena);
+        return CA_EXIT_OK;
+    }
+    if (is_version(*argv)) {
+        puts("clusteran " CA_VERSION);
+        return CA_EXIT_OK;
+    }
+    if (!pick_command(session, &argv))
+        return CA_EXIT_USAGE;
+    if (asks_for_help(argv)) {
+        ca_print_help(session);
+        return CA_EXIT_OK;
+    }
+    bool parsed = parse(session, argv);
+    if (parsed && !ca_start_logging(session))
+        return CA_EXIT_FAILED;
+    warn_of_leftovers(session);
+    int status = parsed ? session->command->run(session) : CA_EXIT_USAGE;
+    return status == CA_EXIT_OK && ca_arg(&session->args, "strict") && ca_warning_count()
+               ? CA_EXIT_WARNINGS
+               : status;
+}
+
+static void tune_libraries(void)
+{
+    /* One rank's memory serves the next, in place of fresh pages from the kernel. */
+    mallopt(M_MMAP_THRESHOLD, 8 << 20);
+    mallopt(M_TRIM_THRESHOLD, 24 << 20);
+    mallopt(M_TOP_PAD, 1 << 20);
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* its counters take a global lock */
+}
+
+int main(int argc, char **argv)
+{
+    tune_libraries();
+    struct ca_arena arena = {0};
+    struct ca_session session = {&arena, .args = {&arena}, .recipes = ca_built_in_recipes(&arena)};
+    int status = dispatch(&session, argv + (argc > 0));
+    if (status == CA_EXIT_FAILED || status == CA_EXIT_USAGE)
+        ca_log(CA_LOG_ERROR, "%s", session.err.text);
+    if (status == CA_EXIT_USAGE)
+        fputs("Try `clusteran --help`.\n", stderr);
+    if (fflush(stdout) || ferror(stdout)) {
+        ca_log(CA_LOG_ERROR, "cannot write to standard output: %s", strerror(errno));
+        status = CA_EXIT_FAILED;
+    }
+    ca_arena_free(&arena);
+    return status;
+}

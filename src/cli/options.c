@@ -1,0 +1,170 @@
+#include "base/log.h"
+#include "base/machine.h"
+#include "base/path.h"
+#include "cli/command.h"
+#include "export/export.h"
+#include "read/source.h"
+
+#include <stdlib.h>
+
+enum { MOST_JOBS = 256, LEAST_MEMORY = 1 << 20 };
+
+const struct ca_option ca_input_options[] = {
+    {"profiling_path", CA_TEXT_OPTION,
+     "A directory of profiler output, one rank's, or a single trace", "PATH", .short_name = "d",
+     .required = true},
+    {"rank_list", CA_TEXT_OPTION, "Ranks to read, such as 0-7,16", "LIST", "all"},
+    {"step_id", CA_INT_OPTION, "The one step to analyse; -1 is all", "N", "-1"},
+    {0},
+};
+
+const struct ca_option ca_resource_options[] = {
+    {"jobs", CA_INT_OPTION, "Threads; by default, one for each core", "N", .short_name = "j"},
+    {"memory_limit", CA_TEXT_OPTION,
+     "Memory to stay within, such as 512M or 4G; by default, half of what is available", "SIZE"},
+    {"kernel_rules", CA_TEXT_OPTION,
+     "A file of more rules that tell communication kernels by their names", "FILE"},
+    {"force", CA_SWITCH, "Accepted for msprof-analyze's sake; there are no size limits to lift"},
+    {0},
+};
+
+const struct ca_option ca_message_options[] = {
+    {"strict", CA_SWITCH, "Exit with 3 if there was any warning"},
+    {"quiet", CA_SWITCH, "Print no summary, notes or progress; warnings and errors still show",
+     .short_name = "q"},
+    {0},
+};
+
+static bool parse_rank(struct ca_text text, int32_t *rank)
+{
+    int64_t number;
+    text = ca_trim(text);
+    if (!text.len || !ca_is_digit(text.ptr[0]) || !ca_parse_int(text, &number) ||
+        number > CA_MAX_RANK)
+        return false;
+    *rank = (int32_t)number;
+    return true;
+}
+
+static bool read_rank_list(struct ca_session *session, struct ca_selection *selection)
+{
+    const char *list = ca_arg(&session->args, "rank_list");
+    if (!list || ca_same_text(list, "all"))
+        return true;
+    for (struct ca_text rest = ca_text_of(list), item; ca_split(&rest, ',', &item);) {
+        struct ca_text last = item, first;
+        struct ca_rank_range range;
+        ca_split(&last, '-', &first);
+        if (parse_rank(first, &range.first) && parse_rank(last.ptr ? last : first, &range.last) &&
+            range.first <= range.last)
+            CA_PUSH(session->arena, &selection->ranks, range);
+        else if (item.len)
+            ca_log(CA_LOG_WARNING,
+                   "--rank_list: \"%.*s\" is neither a rank nor a range, and is skipped",
+                   (int)item.len, item.ptr);
+    }
+    return selection->ranks.count ||
+           ca_fail(&session->err, "--rank_list takes ranks and ranges such as 0-7,16, not \"%s\"",
+                   list);
+}
+
+static bool read_bounded(struct ca_session *session, const char *name, int64_t least, int64_t most,
+                         int64_t *value)
+{
+    const char *text = ca_arg(&session->args, name);
+    if (text && (!ca_parse_int(ca_text_of(text), value) || *value < least || *value > most))
+        return ca_fail(&session->err, "--%s takes a number from %lld to %lld, not \"%s\"", name,
+                       (long long)least, (long long)most, text);
+    return true;
+}
+
+static bool read_memory_limit(struct ca_session *session, size_t *limit)
+{
+    static const char units[] = "kmgt";
+    const char *text = ca_arg(&session->args, "memory_limit");
+    if (!text) {
+        *limit = ca_available_memory() / 2;
+        return true;
+    }
+    struct ca_text number = {text, strspn(text, "0123456789.")};
+    const char *suffix = text + number.len,
+               *unit = *suffix ? strchr(units, ca_lower(*suffix)) : NULL;
+    double bytes = 0;
+    suffix += unit != NULL;
+    suffix += unit && *suffix == 'i';
+    suffix += ca_lower(*suffix) == 'b';
+    if (!*suffix && ca_parse_real(number, &bytes) && unit)
+        bytes = ldexp(bytes, 10 * (int)(unit - units + 1));
+    if (bytes < LEAST_MEMORY || bytes > 1e18)
+        return ca_fail(&session->err,
+                       "--memory_limit takes a size of at least 1M, such as 512M or 4G, not \"%s\"",
+                       text);
+    *limit = (size_t)bytes;
+    return true;
+}
+
+static const char *expand_home(struct ca_arena *arena, const char *path)
+{
+    const char *home = getenv("HOME");
+    bool starts_at_home = home && (ca_same_text(path, "~") || ca_starts_with(path, "~/"));
+    return starts_at_home ? ca_format(arena, "%s%s", home, path + 1) : path;
+}
+
+bool ca_read_common_options(struct ca_session *session, struct ca_request *request)
+{
+    const struct ca_args *args = &session->args;
+    size_t cores = ca_available_cores();
+    int64_t step = -1, jobs = (int64_t)CA_MIN(cores, 64);
+    if (!read_rank_list(session, &request->input) ||
+        !read_bounded(session, "step_id", -1, INT32_MAX, &step) ||
+        !read_bounded(session, "jobs", 1, MOST_JOBS, &jobs) ||
+        !read_memory_limit(session, &request->resources.memory_limit))
+        return false;
+    request->input.path = expand_home(session->arena, ca_arg(args, "profiling_path"));
+    request->input.step = step < 0 ? CA_NULL32 : (int32_t)step;
+    request->baseline = request->input;
+    request->baseline.path = expand_home(
+        session->arena, ca_or(ca_arg(args, "bp"), ca_arg(args, "benchmark_profiling_path")));
+    request->resources.jobs = (size_t)jobs;
+    request->resources.kernel_rules = ca_arg(args, "kernel_rules");
+    request->quiet = ca_arg(args, "quiet") || ca_arg(args, "agent");
+    CA_FOR (setting, &args->settings)
+        CA_PUSH(session->arena, &request->settings, *setting);
+    return true;
+}
+
+bool ca_read_export_types(struct ca_session *session, unsigned *forms)
+{
+    for (struct ca_text rest = ca_text_of(ca_arg(&session->args, "export_type")), name;
+         ca_split(&rest, ',', &name);) {
+        enum ca_export form = ca_export_named(ca_trim(name));
+        if (!form)
+            return ca_fail(&session->err,
+                           "--export_type takes a list of %s; \"%.*s\" is none of them",
+                           ca_export_names(session->arena), (int)name.len, name.ptr);
+        *forms |= form;
+    }
+    if (*forms & CA_NOTEBOOK)
+        *forms |= CA_TEXT; /* notebooks read the CSV files */
+    return true;
+}
+
+const char *ca_output_path(struct ca_session *session, const char *fallback)
+{
+    const char *path =
+        expand_home(session->arena, ca_or(ca_arg(&session->args, "output_path"), fallback));
+    const char *real = ca_real_path(session->arena, path);
+    if (real || path[0] == '/')
+        return ca_or(real, path);
+    return ca_join_path(session->arena, ca_or(ca_real_path(session->arena, "."), "."), path);
+}
+
+const char *ca_cluster_output(struct ca_session *session, const char *input)
+{
+    static const char name[] = "cluster_analysis_output";
+    const char *beside = ca_output_path(
+        session, ca_is_directory(input) ? input : ca_parent_path(session->arena, input));
+    bool is_there_already =
+        !ca_arg(&session->args, "output_path") && ca_same_text(ca_base_name(beside), name);
+    return is_there_already ? beside : ca_join_path(session->arena, beside, name);
+}

@@ -1,0 +1,153 @@
+/* The state of one run, shared by the engine's files. */
+#ifndef CA_ENGINE_ENGINE_H
+#define CA_ENGINE_ENGINE_H
+
+#include "engine/input.h"
+#include "export/export.h"
+
+enum ca_side { CA_CURRENT, CA_BASELINE };
+
+struct ca_open_file {
+    const char *name;
+    struct ca_output_file file;
+};
+
+/* The ranks that a map stage left out for one reason. */
+struct ca_skipped {
+    const char *reason;
+    ca_i32_vec ranks;
+};
+
+/* One recipe applied to one side. */
+struct ca_instance {
+    const struct ca_recipe *recipe;
+    enum ca_side side;
+    bool is_chosen;   /* by the user */
+    bool is_exported; /* chosen, or included by one that is */
+    CA_VEC(struct ca_instance *) needs;
+    enum { CA_RUNNING, CA_DONE, CA_STOPPED } progress;
+    enum ca_stop stop;
+    const char *stop_reason;
+    const struct ca_stage *stage; /* the next one to run */
+    CA_VEC(struct ca_rows) used; /* each table of its `uses`: its own side's, then the baseline's */
+    bool has_mapped;
+    size_t ranks_mapped;
+    CA_VEC(struct ca_skipped) skipped;
+    void *state;
+    ca_str_vec lines, outdated, books;
+    CA_VEC(const struct ca_table *) made_tables;
+    CA_VEC(struct ca_open_file) files;
+};
+
+/* One table of one side. */
+struct ca_shelf {
+    struct ca_store store;
+    struct ca_rows whole; /* in the run's arena, for ca_job_rows() */
+    bool is_whole;
+};
+
+enum { CA_STRING_CACHE_SIZE = 4096 };
+
+struct ca_worker {
+    struct ca_arena scratch;
+    struct ca_arena blobs;
+    struct ca_cached_string {
+        const char *given;
+        ca_str kept;
+    } strings[CA_STRING_CACHE_SIZE];
+};
+
+struct ca_engine {
+    const struct ca_request *request;
+    struct ca_arena arena;
+    struct ca_issue_log issues;
+    struct ca_input inputs[2];
+    struct ca_output output;
+    struct ca_spill spill;
+    struct ca_worker *workers;
+    CA_VEC(struct ca_instance *) instances; /* each after those that it needs */
+    struct ca_map shelves;                  /* by table and side */
+    struct ca_string_pool *strings;
+    int exit_status;
+    bool failed; /* `err` says why; nothing is published */
+    struct ca_error err;
+};
+
+/* What callbacks produce, held until it is their turn to be committed. */
+struct ca_outbox {
+    struct ca_arena arena;
+    CA_VEC(struct ca_batch *) batches;
+    CA_VEC(struct ca_piece *) pieces;
+    CA_VEC(struct input_issue) warnings;
+    ca_str_vec lines, outdated;
+    bool is_stopped;
+    enum ca_stop stop;
+    const char *stop_reason;
+    int exit_status;
+};
+
+struct ca_batch {
+    const struct ca_table *table;
+    char *rows;
+    size_t count, capacity;
+    CA_VEC(struct ca_text_column) texts;
+    struct ca_order key;
+    struct ca_map upserted; /* of this callback; in its scratch memory */
+};
+
+struct ca_piece {
+    const char *name;
+    struct ca_buffer text;
+};
+
+struct ca_open_book {
+    const char *name;
+    struct ca_book *book;
+};
+
+struct ca_job {
+    struct ca_engine *engine;
+    struct ca_instance *instance;
+    struct ca_worker *worker;
+    struct ca_outbox *outbox;
+    const struct ca_rank *rank; /* in a map */
+    bool is_alone;              /* no other callback runs at the same time */
+    CA_VEC(struct ca_open_book) books;
+};
+
+/* plan.c: makes the instances. Fails on a recipe that is declared wrongly or lacks an option. */
+CA_MUST_USE bool ca_plan(struct ca_engine *engine);
+/* schedule.c: runs them all to their end. */
+void ca_run_instances(struct ca_engine *engine);
+
+/* stage_map.c: one pass over the data for the current stages of several instances. */
+void ca_run_maps(struct ca_engine *engine, struct ca_instance *const *instances, size_t count);
+/* stage_reduce.c */
+void ca_run_reduce(struct ca_engine *engine, struct ca_instance *instance);
+
+/* outbox.c */
+/* After each callback; `ok` is what it returned. */
+void ca_end_callback(struct ca_job *job, bool ok);
+/* Moves everything into the run, or stops the instance, and empties the outbox. */
+void ca_commit(struct ca_engine *engine, struct ca_instance *instance, struct ca_outbox *outbox);
+void ca_outbox_reset(struct ca_outbox *outbox);
+void ca_stop_instance(struct ca_engine *engine, struct ca_instance *instance, enum ca_stop why,
+                      const char *reason);
+/* Whether the run can go on. */
+bool ca_is_healthy(struct ca_engine *engine);
+
+/* shelves.c */
+struct ca_shelf *ca_shelf_of(struct ca_engine *engine, const struct ca_table *table,
+                             enum ca_side side);
+/* Loads the tables that a parallel stage reads whole. */
+void ca_load_uses(struct ca_engine *engine, struct ca_instance *instance);
+void ca_free_shelves(struct ca_engine *engine);
+
+/* string_pool.c: the run's strings, for all threads. */
+struct ca_string_pool *ca_string_pool_new(struct ca_arena *arena);
+ca_str ca_pool_string(struct ca_engine *engine, struct ca_worker *worker, const char *text);
+
+/* report.c */
+struct ca_report ca_build_report(struct ca_engine *engine);
+
+#endif

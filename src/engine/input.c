@@ -1,0 +1,103 @@
+/* Finding and selecting ranks. The passes are in input_pass.c. */
+#include "engine/input.h"
+
+#include "base/path.h"
+
+static bool is_selected(const struct ca_selection *selection, int32_t rank)
+{
+    CA_FOR (range, &selection->ranks)
+        if (rank >= range->first && rank <= range->last)
+            return true;
+    return !selection->ranks.count;
+}
+
+static void report_absent_selection(struct ca_input *input, struct ca_issues *issues)
+{
+    struct ca_map found = CA_MAP(input->arena, bool);
+    CA_FOR (rank, &input->found)
+        ca_map_put(&found, CA_KEY(*rank));
+    ca_i32_vec absent = {0};
+    CA_FOR (range, &input->selection->ranks)
+        for (int32_t rank = range->first; rank <= range->last; rank++)
+            if (!ca_map_get(&found, CA_KEY(rank)))
+                CA_PUSH(input->arena, &absent, rank);
+    absent.count = ca_unique_i32(absent.items, absent.count);
+    if (absent.count)
+        ca_add_issue(issues, NULL, "unknown_ranks", (int64_t)absent.count,
+                     "--rank_list names %s, for which there is no data",
+                     ca_name_ranks(input->arena, absent.items, absent.count));
+}
+
+/* As in the peer, one Ascend database among the ranks makes the whole of it database input. */
+static bool is_ascend_text(const ca_sources *sources)
+{
+    bool has_text = false;
+    CA_FOR (source, sources) {
+        if (ca_is_ascend(source->format) && !ca_is_ascend_text(source->format))
+            return false;
+        has_text |= ca_is_ascend_text(source->format);
+    }
+    return has_text;
+}
+
+static bool select_ranks(struct ca_input *input, const ca_sources *all, struct ca_issues *issues,
+                         struct ca_error *err)
+{
+    ca_i32_vec selected = {0};
+    CA_FOR (source, all) {
+        CA_PUSH(input->arena, &input->found, source->rank);
+        if (is_selected(input->selection, source->rank)) {
+            CA_PUSH(input->arena, &input->sources, *source);
+            CA_PUSH(input->arena, &selected, source->rank);
+        }
+    }
+    input->info =
+        (struct ca_run_info){ca_real_path(input->arena, input->selection->path), selected.items,
+                             selected.count, CA_NULL32, is_ascend_text(all)};
+    if (!selected.count)
+        return ca_fail(err, "--rank_list selects nothing: %s has %s", input->selection->path,
+                       ca_name_ranks(input->arena, input->found.items, input->found.count));
+    report_absent_selection(input, issues);
+    return true;
+}
+
+bool ca_input_open(struct ca_input *input, struct ca_arena *arena,
+                   const struct ca_selection *selection, const struct ca_resources *resources,
+                   struct ca_issue_log *issues, struct ca_error *err)
+{
+    *input = (struct ca_input){arena, selection, resources, issues};
+    struct ca_issues met = {arena, CA_NULL32};
+    ca_sources all = {0};
+    bool ok = ca_load_kernel_rules(arena, resources->kernel_rules, &input->rules, err) &&
+              ca_discover(arena, selection->path, resources->jobs, &all, &met, err) &&
+              select_ranks(input, &all, &met, err);
+    /* When nothing was found, the error already tells the first issue. */
+    for (size_t i = !all.count; i < met.list.count; i++)
+        if (!CA_KNOWN(met.list.items[i].rank) || is_selected(selection, met.list.items[i].rank))
+            ca_log_issue(issues, &met.list.items[i]);
+    ca_print_issues(issues);
+    return ok;
+}
+
+const char *ca_input_describe(struct ca_input *input)
+{
+    struct ca_arena *arena = input->arena;
+    struct ca_buffer text = {.arena = arena};
+    const struct ca_run_info *info = &input->info;
+    size_t total = CA_MAX(input->found.count, (size_t)CA_MAX(info->world_size, 0));
+    ca_printf(&text, "%zu", info->rank_count);
+    if (CA_KNOWN(info->world_size) || total > info->rank_count)
+        ca_printf(&text, " of %zu", total);
+    ca_printf(&text, " rank%s (%s)", ca_plural(total),
+              ca_rank_ranges(arena, info->ranks, info->rank_count));
+    if (input->steps.count)
+        ca_printf(&text, ", step%s %s", ca_plural(input->steps.count),
+                  ca_rank_ranges(arena, input->steps.items, input->steps.count));
+    unsigned formats = 0;
+    CA_FOR (source, &input->sources) {
+        if (!(formats >> source->format & 1))
+            ca_printf(&text, "%s%s", formats ? " and " : ", ", ca_format_title(source->format));
+        formats |= 1U << source->format;
+    }
+    return ca_buffer_text(&text);
+}

@@ -1,0 +1,26 @@
+/* All the issues of a run, for the table InputIssues and for standard error. */
+#ifndef CA_ENGINE_ISSUE_LOG_H
+#define CA_ENGINE_ISSUE_LOG_H
+
+#include "base/arena.h"
+#include "base/intern.h"
+#include "read/issues.h"
+
+#include <clusteran/map.h>
+
+struct ca_issue_log {
+    struct ca_arena arena;
+    struct ca_strings strings;
+    struct ca_map seen; /* a second pass meets the same damage again */
+    CA_VEC(struct input_issue) all;
+    size_t printed;
+};
+
+void ca_issue_log_init(struct ca_issue_log *log);
+void ca_issue_log_free(struct ca_issue_log *log);
+/* Copies the issue. */
+void ca_log_issue(struct ca_issue_log *log, const struct input_issue *issue);
+/* Warns of the new ones. Equal ones of many ranks print as one, and a flood of a kind is cut. */
+void ca_print_issues(struct ca_issue_log *log);
+
+#endif

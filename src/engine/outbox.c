@@ -1,0 +1,110 @@
+/* Committing what callbacks produced. */
+#include "base/utf8.h"
+#include "engine/engine.h"
+#include "export/book.h"
+
+static void close_books(struct ca_job *job)
+{
+    CA_FOR (open, &job->books) {
+        struct ca_error err;
+        if (!ca_book_close(open->book, &err) && !job->engine->failed) {
+            job->engine->failed = true;
+            job->engine->err = err;
+        }
+        CA_PUSH(&job->engine->arena, &job->instance->books, open->name);
+    }
+    job->books.count = 0;
+}
+
+void ca_end_callback(struct ca_job *job, bool ok)
+{
+    if (!ok && !job->outbox->is_stopped)
+        ca_stop(job, CA_STOP_FAILED, "it failed without saying why");
+    CA_FOR (batch, &job->outbox->batches)
+        (*batch)->upserted = (struct ca_map){0};
+    close_books(job);
+    ca_arena_reset(&job->worker->scratch);
+}
+
+void ca_outbox_reset(struct ca_outbox *outbox)
+{
+    ca_arena_reset(&outbox->arena);
+    *outbox = (struct ca_outbox){.arena = outbox->arena};
+}
+
+void ca_stop_instance(struct ca_engine *engine, struct ca_instance *instance, enum ca_stop why,
+                      const char *reason)
+{
+    instance->progress = CA_STOPPED;
+    instance->stop = why;
+    instance->stop_reason = ca_text_copy(&engine->arena, ca_text_of(reason));
+}
+
+bool ca_is_healthy(struct ca_engine *engine)
+{
+    if (engine->spill.failed && !engine->failed) {
+        engine->failed = true;
+        engine->err = engine->spill.err;
+    }
+    return !engine->failed;
+}
+
+static void append_piece(struct ca_engine *engine, struct ca_instance *instance,
+                         const struct ca_piece *piece)
+{
+    struct ca_open_file *open = NULL;
+    CA_FOR (known, &instance->files)
+        if (known->name == piece->name)
+            open = known;
+    if (!open) {
+        struct ca_open_file created = {piece->name};
+        if (engine->failed ||
+            !ca_output_create(&engine->output, piece->name, &created.file, &engine->err)) {
+            engine->failed = true;
+            return;
+        }
+        CA_PUSH(&engine->arena, &instance->files, created);
+        open = &instance->files.items[instance->files.count - 1];
+    }
+    ca_output_append(&open->file, piece->text.data, piece->text.len);
+}
+
+/* A line may quote a name that was cut in the middle of a character. */
+static const char *mended(struct ca_arena *arena, const char *line)
+{
+    struct ca_buffer text = {.arena = arena};
+    ca_put_mended(&text, ca_text_of(line));
+    return ca_buffer_text(&text);
+}
+
+static void commit_results(struct ca_engine *engine, struct ca_instance *instance,
+                           const struct ca_outbox *outbox)
+{
+    CA_FOR (batch, &outbox->batches) {
+        struct ca_shelf *shelf = ca_shelf_of(engine, (*batch)->table, instance->side);
+        ca_store_append(&shelf->store, (*batch)->rows, (*batch)->count);
+        shelf->is_whole = false;
+    }
+    if (!instance->is_exported)
+        return;
+    CA_FOR (piece, &outbox->pieces)
+        append_piece(engine, instance, *piece);
+    CA_FOR (line, &outbox->lines)
+        CA_PUSH(&engine->arena, &instance->lines, mended(&engine->arena, *line));
+    CA_FOR (name, &outbox->outdated)
+        CA_PUSH(&engine->arena, &instance->outdated, *name);
+    engine->exit_status = CA_MAX(engine->exit_status, outbox->exit_status);
+}
+
+void ca_commit(struct ca_engine *engine, struct ca_instance *instance, struct ca_outbox *outbox)
+{
+    if (instance->progress == CA_RUNNING) {
+        CA_FOR (warning, &outbox->warnings)
+            ca_log_issue(&engine->issues, warning);
+        if (outbox->is_stopped)
+            ca_stop_instance(engine, instance, outbox->stop, outbox->stop_reason);
+        else
+            commit_results(engine, instance, outbox);
+    }
+    ca_outbox_reset(outbox);
+}

@@ -1,0 +1,67 @@
+/* Gathers what the recipes made into what the exporters take. */
+#include "engine/engine.h"
+
+static const struct ca_store *finished(struct ca_engine *engine, const struct ca_table *table)
+{
+    struct ca_shelf *shelf = ca_shelf_of(engine, table, CA_CURRENT);
+    if (!shelf->is_whole)
+        ca_store_finish(&shelf->store);
+    return &shelf->store;
+}
+
+/* A table that several recipes write goes with the first. */
+static void add_table(struct ca_engine *engine, struct ca_section *section, struct ca_map *seen,
+                      const struct ca_table *table)
+{
+    ca_map_put(seen, CA_KEY(table));
+    if (seen->added)
+        CA_PUSH(&engine->arena, &section->tables, finished(engine, table));
+}
+
+static struct ca_section section_of(struct ca_engine *engine, const struct ca_instance *instance,
+                                    struct ca_map *seen)
+{
+    const struct ca_recipe *recipe = instance->recipe;
+    struct ca_section section = {recipe->name, recipe->summary, instance->lines};
+    for (const struct ca_table *const *table = recipe->writes; table && *table; table++)
+        add_table(engine, &section, seen, *table);
+    CA_FOR (table, &instance->made_tables)
+        add_table(engine, &section, seen, *table);
+    for (const struct ca_chart *chart = recipe->charts; chart && chart->table; chart++) {
+        struct ca_figure figure = {chart, finished(engine, chart->table)};
+        if (figure.data->count)
+            CA_PUSH(&engine->arena, &section.figures, figure);
+    }
+    return section;
+}
+
+static void add_overview(struct ca_engine *engine, struct ca_report *report)
+{
+    static const char *const verbs[] = {"Read", "Baseline:"};
+    struct ca_arena *arena = &engine->arena;
+    for (enum ca_side side = CA_CURRENT; side <= CA_BASELINE; side++)
+        if (engine->inputs[side].was_read)
+            CA_PUSH(
+                arena, &report->overview,
+                ca_format(arena, "%s %s", verbs[side], ca_input_describe(&engine->inputs[side])));
+    size_t count = engine->issues.all.count;
+    if (count)
+        CA_PUSH(arena, &report->overview,
+                ca_format(arena,
+                          "%zu issue%s with the input: see the warnings, or the table InputIssues",
+                          count, ca_plural(count)));
+}
+
+struct ca_report ca_build_report(struct ca_engine *engine)
+{
+    struct ca_report report = {engine->request->file_stem};
+    struct ca_map seen = CA_MAP(&engine->arena, bool);
+    add_overview(engine, &report);
+    CA_FOR (instance, &engine->instances)
+        if ((*instance)->is_exported && (*instance)->progress == CA_DONE)
+            CA_PUSH(&engine->arena, &report.sections, section_of(engine, *instance, &seen));
+    struct ca_store *issues = &ca_shelf_of(engine, &input_issue_table, CA_CURRENT)->store;
+    ca_store_append(issues, engine->issues.all.items, engine->issues.all.count);
+    report.issues = issues;
+    return report;
+}

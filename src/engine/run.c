@@ -1,0 +1,146 @@
+/* One run from start to end. */
+#include "base/log.h"
+#include "engine/engine.h"
+
+#include <stdlib.h>
+
+static bool open_inputs(struct ca_engine *engine)
+{
+    const struct ca_request *request = engine->request;
+    if (!ca_input_open(&engine->inputs[CA_CURRENT], &engine->arena, &request->input,
+                       &request->resources, &engine->issues, &engine->err))
+        return false;
+    if (!request->baseline.path)
+        return true;
+    bool ok = ca_input_open(&engine->inputs[CA_BASELINE], &engine->arena, &request->baseline,
+                            &request->resources, &engine->issues, &engine->err);
+    engine->inputs[CA_BASELINE].is_baseline = true;
+    return ok || ca_context(&engine->err, "baseline");
+}
+
+static const char *explain_stop(struct ca_engine *engine, const struct ca_instance *instance)
+{
+    return ca_format(&engine->arena, "%s%s: %s", instance->recipe->name,
+                     instance->stop == CA_STOP_NO_DATA ? " cannot run on this capture" : "",
+                     instance->stop_reason);
+}
+
+/* The stop that decides the exit status: a usage error, a failure, or no data for any recipe. */
+static const struct ca_instance *worst_stop(const struct ca_engine *engine, bool *any_done)
+{
+    static const int gravity[] = {[CA_STOP_NO_DATA] = 0, [CA_STOP_FAILED] = 1, [CA_STOP_USAGE] = 2};
+    const struct ca_instance *worst = NULL;
+    CA_FOR (each, &engine->instances) {
+        const struct ca_instance *instance = *each;
+        *any_done |= instance->is_chosen && instance->progress == CA_DONE;
+        if (instance->progress == CA_STOPPED &&
+            (instance->is_chosen || instance->stop == CA_STOP_USAGE) &&
+            (!worst || gravity[instance->stop] > gravity[worst->stop]))
+            worst = instance;
+    }
+    return worst && worst->stop == CA_STOP_NO_DATA && *any_done ? NULL : worst;
+}
+
+/* Tells of the recipes that stopped. False if there is nothing to publish. */
+static bool judge(struct ca_engine *engine)
+{
+    bool any_done = false;
+    const struct ca_instance *worst = worst_stop(engine, &any_done);
+    CA_FOR (each, &engine->instances) {
+        const struct ca_instance *instance = *each;
+        if (instance == worst || !instance->is_chosen || instance->progress != CA_STOPPED)
+            continue;
+        if (instance->stop != CA_STOP_NO_DATA)
+            ca_log(CA_LOG_ERROR, "%s", explain_stop(engine, instance));
+        else if (engine->request->takes_what_runs)
+            ca_log(CA_LOG_NOTE, "%s", explain_stop(engine, instance));
+        else
+            ca_log_issue(&engine->issues, &(struct input_issue){CA_NULL32, NULL, "recipe_skipped",
+                                                                1, explain_stop(engine, instance)});
+    }
+    ca_print_issues(&engine->issues);
+    if (!worst)
+        return true;
+    engine->exit_status = worst->stop == CA_STOP_USAGE ? CA_EXIT_USAGE : CA_EXIT_FAILED;
+    ca_set_error(&engine->err, "%s", explain_stop(engine, worst));
+    return any_done && worst->stop != CA_STOP_USAGE;
+}
+
+static void copy_texts(struct ca_arena *arena, ca_str_vec *to, const ca_str_vec *from)
+{
+    CA_FOR (text, from)
+        CA_PUSH(arena, to, ca_text_copy(arena, ca_text_of(*text)));
+}
+
+static void describe(struct ca_arena *arena, struct ca_outcome *outcome,
+                     const struct ca_report *report, const struct ca_output *output)
+{
+    copy_texts(arena, &outcome->files, &output->staged);
+    copy_texts(arena, &outcome->summary, &report->overview);
+    CA_FOR (section, &report->sections) {
+        copy_texts(arena, &outcome->summary, &section->lines);
+        CA_FOR (table, &section->tables)
+            if (ca_is_written(*table))
+                CA_PUSH(arena, &outcome->tables,
+                        ca_format(arena, "%s", ca_table_name((*table)->table)));
+    }
+}
+
+static bool run_and_publish(struct ca_engine *engine, struct ca_arena *arena,
+                            struct ca_outcome *outcome)
+{
+    ca_run_instances(engine);
+    if (!ca_is_healthy(engine) || !judge(engine))
+        return false;
+    struct ca_report report = ca_build_report(engine);
+    if (!ca_export_report(&report, engine->request->forms, &engine->output, &engine->err) ||
+        !ca_is_healthy(engine) || !ca_output_publish(&engine->output, &engine->err))
+        return false;
+    if (!engine->request->quiet)
+        ca_print_report(&report, &engine->output);
+    describe(arena, outcome, &report, &engine->output);
+    return true;
+}
+
+static bool run_in_output(struct ca_engine *engine, struct ca_arena *arena,
+                          struct ca_outcome *outcome)
+{
+    const struct ca_request *request = engine->request;
+    bool ok = ca_output_open(&engine->output, request->output_directory, &engine->err);
+    if (ok) {
+        /* Beside the results by default, since /tmp is often memory. */
+        ca_spill_init(&engine->spill, ca_or(getenv("TMPDIR"), request->output_directory),
+                      request->resources.memory_limit);
+        ok = run_and_publish(engine, arena, outcome);
+        ca_free_shelves(engine);
+        ca_spill_close(&engine->spill);
+    }
+    ca_output_close(&engine->output);
+    return ok;
+}
+
+struct ca_outcome ca_run_request(struct ca_arena *arena, const struct ca_request *request)
+{
+    struct ca_engine *engine = ca_calloc(1, sizeof *engine);
+    engine->request = request;
+    engine->workers = ca_calloc(request->resources.jobs, sizeof *engine->workers);
+    engine->shelves = CA_MAP(&engine->arena, struct ca_shelf);
+    engine->strings = ca_string_pool_new(&engine->arena);
+    ca_issue_log_init(&engine->issues);
+
+    struct ca_outcome outcome = {0};
+    bool ok = ca_plan(engine) && open_inputs(engine) && run_in_output(engine, arena, &outcome);
+    outcome.status =
+        ok || engine->exit_status == CA_EXIT_USAGE ? engine->exit_status : CA_EXIT_FAILED;
+    outcome.err = engine->err;
+
+    for (size_t i = 0; i < request->resources.jobs; i++) {
+        ca_arena_free(&engine->workers[i].scratch);
+        ca_arena_free(&engine->workers[i].blobs);
+    }
+    ca_issue_log_free(&engine->issues);
+    ca_arena_free(&engine->arena);
+    free(engine->workers);
+    free(engine);
+    return outcome;
+}

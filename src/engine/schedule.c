@@ -1,0 +1,117 @@
+/* Runs each recipe as far as it can go alone, then one pass for all that wait for one; and again.
+ */
+#include "engine/engine.h"
+
+static bool is_end(const struct ca_stage *stage)
+{
+    return !stage || !(stage->map || stage->reduce || stage->once);
+}
+
+static bool has_map_ahead(const struct ca_instance *instance)
+{
+    for (const struct ca_stage *stage = instance->stage; !is_end(stage); stage++)
+        if (stage->map)
+            return true;
+    return false;
+}
+
+/* A first map that reads no earlier table can share the pass of the recipes that it needs. */
+static bool may_start_early(const struct ca_instance *instance)
+{
+    return !instance->has_mapped && has_map_ahead(instance) && !instance->stage->uses &&
+           !instance->stage->reduce;
+}
+
+static bool must_wait(struct ca_engine *engine, struct ca_instance *instance)
+{
+    bool waits = false;
+    CA_FOR (needed, &instance->needs) {
+        waits |= (*needed)->progress == CA_RUNNING;
+        if ((*needed)->progress == CA_STOPPED && (*needed)->stop != CA_STOP_NO_DATA) {
+            ca_stop_instance(engine, instance, (*needed)->stop, (*needed)->stop_reason);
+            return true;
+        }
+    }
+    return waits && !may_start_early(instance);
+}
+
+static void run_alone(struct ca_engine *engine, struct ca_instance *instance,
+                      bool (*callback)(struct ca_job *job))
+{
+    struct ca_outbox outbox = {0};
+    struct ca_job job = {engine, instance, engine->workers, &outbox, .is_alone = true};
+    ca_end_callback(&job, callback(&job));
+    ca_commit(engine, instance, &outbox);
+    ca_arena_free(&outbox.arena);
+}
+
+static void close_files(struct ca_engine *engine, struct ca_instance *instance)
+{
+    CA_FOR (open, &instance->files) {
+        struct ca_error err;
+        if (!ca_output_finish(&open->file, &err) && !engine->failed) {
+            engine->failed = true;
+            engine->err = err;
+        }
+        if (instance->progress != CA_DONE)
+            ca_output_withdraw(&engine->output, open->name);
+    }
+    CA_FOR (name, &instance->books)
+        if (instance->progress != CA_DONE)
+            ca_output_withdraw(&engine->output, *name);
+    CA_FOR (name, &instance->outdated)
+        if (instance->progress == CA_DONE)
+            ca_output_outdate(&engine->output, *name);
+}
+
+/* True if it has come to a map stage, and is ready for the pass. */
+static bool advance(struct ca_engine *engine, struct ca_instance *instance)
+{
+    for (;
+         instance->progress == CA_RUNNING && ca_is_healthy(engine) && !must_wait(engine, instance);
+         instance->stage++) {
+        const struct ca_stage *stage = instance->stage;
+        if (is_end(stage)) {
+            instance->progress = CA_DONE;
+            break;
+        }
+        ca_load_uses(engine, instance);
+        if (stage->prepare)
+            run_alone(engine, instance, stage->prepare);
+        if (instance->progress != CA_RUNNING || stage->map)
+            return instance->progress == CA_RUNNING;
+        if (stage->reduce)
+            ca_run_reduce(engine, instance);
+        else
+            run_alone(engine, instance, stage->once);
+    }
+    return false;
+}
+
+static bool has_usage_error(const struct ca_engine *engine)
+{
+    CA_FOR (instance, &engine->instances)
+        if ((*instance)->progress == CA_STOPPED && (*instance)->stop == CA_STOP_USAGE)
+            return true;
+    return false;
+}
+
+void ca_run_instances(struct ca_engine *engine)
+{
+    for (;;) {
+        CA_VEC(struct ca_instance *) mapping = {0};
+        CA_FOR (instance, &engine->instances)
+            if (advance(engine, *instance))
+                CA_PUSH(&engine->arena, &mapping, *instance);
+        if (!mapping.count || !ca_is_healthy(engine) || has_usage_error(engine))
+            break;
+        ca_run_maps(engine, mapping.items, mapping.count);
+        CA_FOR (instance, &mapping) {
+            (*instance)->has_mapped = true;
+            (*instance)->stage++;
+        }
+    }
+    CA_FOR (instance, &engine->instances)
+        close_files(engine, *instance);
+    ca_print_issues(&engine->issues);
+}

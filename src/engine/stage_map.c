@@ -1,0 +1,168 @@
+/* One pass over the ranks for the map stages of several recipes. */
+#include "engine/engine.h"
+#include "engine/pipeline.h"
+
+struct mapping {
+    struct ca_engine *engine;
+    CA_VEC(struct ca_instance *) instances;
+    struct ca_map *wanted;      /* for each instance with `wants`, the ranks that it wants */
+    struct ca_outbox *outboxes; /* [slot * instances + instance] */
+    int32_t *ranks;             /* in each slot */
+    enum ca_side side;
+};
+
+static bool instance_wants(const struct mapping *mapping, size_t at, int32_t rank)
+{
+    return !mapping->instances.items[at]->stage->wants ||
+           ca_map_get(&mapping->wanted[at], CA_KEY(rank));
+}
+
+static bool any_wants(void *context, int32_t rank)
+{
+    const struct mapping *mapping = context;
+    for (size_t at = 0; at < mapping->instances.count; at++)
+        if (instance_wants(mapping, at, rank))
+            return true;
+    return false;
+}
+
+static bool has_facts(struct ca_job *job, const struct ca_rank *rank)
+{
+    for (const struct ca_read *read = job->instance->stage->reads; read && read->table; read++) {
+        const struct ca_table *table = read->table;
+        if (!read->optional && !ca_rank_all_rows(rank, table).count)
+            return ca_no_data(job, "it has no `%s` rows (%c%s). They are recorded by %s", table->id,
+                              ca_lower(table->doc[0]), table->doc + 1,
+                              ca_or(table->recorded_by, "another profiler"));
+    }
+    return true;
+}
+
+static void map_rank(void *context, const struct ca_rank_data *data, size_t slot, size_t thread)
+{
+    struct mapping *mapping = context;
+    mapping->ranks[slot] = data->rank.id;
+    for (size_t at = 0; at < mapping->instances.count; at++) {
+        struct ca_instance *instance = mapping->instances.items[at];
+        struct ca_job job = {mapping->engine, instance, &mapping->engine->workers[thread],
+                             &mapping->outboxes[slot * mapping->instances.count + at], &data->rank};
+        if (instance_wants(mapping, at, data->rank.id))
+            ca_end_callback(&job, has_facts(&job, &data->rank) &&
+                                      instance->stage->map(&job, &data->rank));
+    }
+}
+
+static void note_skip(struct mapping *mapping, struct ca_instance *instance, int32_t rank,
+                      const char *reason)
+{
+    struct ca_arena *arena = &mapping->engine->arena;
+    reason =
+        ca_format(arena, "%s%s", mapping->side == CA_BASELINE ? "in the baseline, " : "", reason);
+    struct ca_skipped *skipped = NULL;
+    CA_FOR (known, &instance->skipped)
+        if (ca_same_text(known->reason, reason))
+            skipped = known;
+    if (!skipped) {
+        CA_PUSH(arena, &instance->skipped, (struct ca_skipped){reason});
+        skipped = &instance->skipped.items[instance->skipped.count - 1];
+    }
+    CA_PUSH(arena, &skipped->ranks, rank);
+}
+
+static bool commit_rank(void *context, const struct ca_rank_data *gone, size_t slot)
+{
+    struct mapping *mapping = context;
+    (void)gone;
+    for (size_t at = 0; at < mapping->instances.count; at++) {
+        struct ca_instance *instance = mapping->instances.items[at];
+        struct ca_outbox *outbox = &mapping->outboxes[slot * mapping->instances.count + at];
+        if (outbox->is_stopped && outbox->stop == CA_STOP_NO_DATA) {
+            note_skip(mapping, instance, mapping->ranks[slot], outbox->stop_reason);
+            CA_FOR (warning, &outbox->warnings)
+                ca_log_issue(&mapping->engine->issues, warning);
+            ca_outbox_reset(outbox);
+        } else if (instance_wants(mapping, at, mapping->ranks[slot])) {
+            instance->ranks_mapped++;
+            ca_commit(mapping->engine, instance, outbox);
+        }
+    }
+    return ca_is_healthy(mapping->engine);
+}
+
+static void ask_for_ranks(struct mapping *mapping, size_t at)
+{
+    struct ca_engine *engine = mapping->engine;
+    struct ca_instance *instance = mapping->instances.items[at];
+    struct ca_outbox outbox = {0};
+    struct ca_job job = {engine, instance, engine->workers, &outbox};
+    mapping->wanted[at] = CA_MAP(&engine->arena, bool);
+    CA_FOR (source, &engine->inputs[mapping->side].sources)
+        if (instance->stage->wants(&job, source->rank))
+            ca_map_put(&mapping->wanted[at], CA_KEY(source->rank));
+    ca_end_callback(&job, true);
+    ca_arena_free(&outbox.arena);
+}
+
+static bool reads_side(const struct ca_engine *engine, const struct ca_instance *instance,
+                       enum ca_side side)
+{
+    return instance->side == side ||
+           (instance->recipe->baseline && engine->inputs[side].selection && side == CA_BASELINE);
+}
+
+static void pass_over_side(struct ca_engine *engine, struct ca_instance *const *instances,
+                           size_t count, enum ca_side side)
+{
+    struct mapping mapping = {engine, .wanted = CA_NEW(&engine->arena, struct ca_map, count),
+                              .side = side};
+    struct ca_pass pass = {
+        .context = &mapping, .wants = any_wants, .visit = map_rank, .commit = commit_rank};
+    for (size_t i = 0; i < count; i++) {
+        if (!reads_side(engine, instances[i], side) || instances[i]->progress != CA_RUNNING)
+            continue;
+        CA_PUSH(&engine->arena, &mapping.instances, instances[i]);
+        if (instances[i]->stage->wants)
+            ask_for_ranks(&mapping, mapping.instances.count - 1);
+        for (const struct ca_read *read = instances[i]->stage->reads; read && read->table; read++)
+            ca_add_needs(&pass.needs, ca_schema_index_of(read->table), read->columns);
+    }
+    if (!mapping.instances.count)
+        return;
+    size_t slots = ca_slot_count(engine->request->resources.jobs),
+           boxes = slots * mapping.instances.count;
+    mapping.outboxes = CA_NEW(&engine->arena, struct ca_outbox, boxes);
+    mapping.ranks = CA_NEW(&engine->arena, int32_t, slots);
+    struct ca_error err;
+    if (!ca_input_pass(&engine->inputs[side], &pass, &err) && !engine->failed) {
+        engine->failed = true;
+        ca_set_error(&engine->err, "%s%s", side == CA_BASELINE ? "baseline: " : "", err.text);
+    }
+    for (size_t i = 0; i < boxes; i++)
+        ca_arena_free(&mapping.outboxes[i].arena);
+}
+
+static void settle_skips(struct ca_engine *engine, struct ca_instance *instance)
+{
+    if (instance->progress == CA_RUNNING && !instance->ranks_mapped && instance->skipped.count)
+        ca_stop_instance(engine, instance, CA_STOP_NO_DATA, instance->skipped.items->reason);
+    CA_FOR (skipped, &instance->skipped) {
+        if (instance->progress != CA_RUNNING)
+            break;
+        const char *ranks =
+            ca_name_ranks(&engine->arena, skipped->ranks.items, skipped->ranks.count);
+        ca_log_issue(
+            &engine->issues,
+            &(struct input_issue){CA_NULL32, NULL, "rank_skipped", (int64_t)skipped->ranks.count,
+                                  ca_format(&engine->arena, "%s leaves out %s: %s",
+                                            instance->recipe->name, ranks, skipped->reason)});
+    }
+    instance->skipped.count = instance->ranks_mapped = 0;
+}
+
+void ca_run_maps(struct ca_engine *engine, struct ca_instance *const *instances, size_t count)
+{
+    for (enum ca_side side = CA_CURRENT; side <= CA_BASELINE && ca_is_healthy(engine); side++)
+        pass_over_side(engine, instances, count, side);
+    for (size_t i = 0; i < count; i++)
+        settle_skips(engine, instances[i]);
+}

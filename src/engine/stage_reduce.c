@@ -1,0 +1,117 @@
+/* A reduce stage: the table is sorted by its key, and runs of whole groups go to the workers. */
+#include "engine/engine.h"
+#include "engine/pipeline.h"
+
+enum { ROWS_PER_BATCH = 512 };
+
+struct batch {
+    struct ca_outbox outbox;
+    struct ca_arena arena;
+    struct ca_buffer rows; /* after the last row of the batch before, if there is one */
+    CA_VEC(size_t) ends;   /* of each group, in bytes */
+    size_t start;
+};
+
+struct reduction {
+    struct ca_engine *engine;
+    struct ca_instance *instance;
+    const struct ca_table *table;
+    struct ca_order key;
+    struct ca_cursor cursor;
+    const void *next;
+    void *previous; /* NULL before the first row */
+    size_t rows_per_batch;
+    struct batch *batches;
+};
+
+static bool same_key(const struct ca_order *key, const void *a, const void *b)
+{
+    for (size_t i = 0; i < key->count; i++)
+        if (ca_cell_word(key->columns[i], a) != ca_cell_word(key->columns[i], b))
+            return false;
+    return true;
+}
+
+static bool take_groups(void *context, size_t slot, size_t *memory)
+{
+    struct reduction *reduction = context;
+    struct batch *batch = &reduction->batches[slot];
+    size_t size = reduction->table->row_size;
+    *memory = 0;
+    batch->rows.arena = &batch->arena;
+    batch->rows.len = batch->ends.count = 0;
+    if (!reduction->next)
+        return false;
+    if (reduction->previous)
+        ca_put_bytes(&batch->rows, reduction->previous, size);
+    batch->start = batch->rows.len;
+    while (reduction->next && batch->rows.len - batch->start < reduction->rows_per_batch * size) {
+        do {
+            ca_put_bytes(&batch->rows, reduction->next, size);
+            reduction->next = ca_cursor_next(&reduction->cursor);
+        } while (
+            reduction->next &&
+            same_key(&reduction->key, batch->rows.data + batch->rows.len - size, reduction->next));
+        CA_PUSH(&batch->arena, &batch->ends, batch->rows.len);
+    }
+    reduction->previous =
+        batch->rows.data + batch->rows.len - size; /* that slot is not the next one */
+    return true;
+}
+
+static void reduce_groups(void *context, size_t slot, size_t thread)
+{
+    struct reduction *reduction = context;
+    struct batch *batch = &reduction->batches[slot];
+    struct ca_job job = {reduction->engine, reduction->instance,
+                         &reduction->engine->workers[thread], &batch->outbox};
+    size_t size = reduction->table->row_size, start = batch->start;
+    for (size_t i = 0; i < batch->ends.count && !batch->outbox.is_stopped;
+         start = batch->ends.items[i++]) {
+        const char *rows = batch->rows.data + start;
+        struct ca_group group = {reduction->table,
+                                 {rows, (batch->ends.items[i] - start) / size, size},
+                                 start ? rows - size : NULL};
+        ca_end_callback(&job, reduction->instance->stage->reduce(&job, &group));
+    }
+}
+
+static bool commit_groups(void *context, size_t slot)
+{
+    struct reduction *reduction = context;
+    ca_commit(reduction->engine, reduction->instance, &reduction->batches[slot].outbox);
+    return ca_is_healthy(reduction->engine) && reduction->instance->progress == CA_RUNNING;
+}
+
+/* A row with blobs may stand for millions of values, so a few such rows are work enough. */
+static size_t rows_per_batch(const struct ca_store *store, size_t threads)
+{
+    for (size_t i = 0; i < store->table->column_count; i++)
+        if (store->table->columns[i].type == CA_BLOB)
+            return CA_MIN(store->count / (threads * 64) + 1, ROWS_PER_BATCH / 2);
+    return ROWS_PER_BATCH;
+}
+
+void ca_run_reduce(struct ca_engine *engine, struct ca_instance *instance)
+{
+    const struct ca_table *table = instance->stage->over;
+    struct ca_store *store = &ca_shelf_of(engine, table, instance->side)->store;
+    size_t threads = engine->request->resources.jobs;
+    ca_store_sort(store, table->key);
+    struct reduction reduction = {engine,
+                                  instance,
+                                  table,
+                                  .cursor = ca_cursor_on(store),
+                                  .rows_per_batch = rows_per_batch(store, threads),
+                                  .batches =
+                                      CA_NEW(&engine->arena, struct batch, ca_slot_count(threads))};
+    ca_parse_order(table, table->key, &reduction.key);
+    reduction.next = ca_cursor_next(&reduction.cursor);
+    struct ca_pipeline pipeline = {&reduction, take_groups, reduce_groups, commit_groups};
+    ca_run_pipeline(&pipeline, CA_MIN(threads, store->count / reduction.rows_per_batch + 1));
+    ca_cursor_close(&reduction.cursor);
+    for (size_t i = 0; i < ca_slot_count(threads); i++) {
+        ca_arena_free(&reduction.batches[i].outbox.arena);
+        ca_arena_free(&reduction.batches[i].arena);
+    }
+}

@@ -1,0 +1,226 @@
+#include "export/output.h"
+
+#include "base/log.h"
+#include "base/path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Held while files are renamed, so that a signal comes either before all of them or after. */
+static pthread_mutex_t publishing = PTHREAD_MUTEX_INITIALIZER;
+static struct ca_output *unfinished;
+
+static void remove_unfinished(void)
+{
+    if (!unfinished)
+        return;
+    /* Other threads may still be adding files, which makes the first try fail. */
+    for (int tries = 0; tries < 3 && ca_is_directory(unfinished->staging); tries++)
+        ca_remove_tree(unfinished->staging);
+    if (unfinished->made_directory)
+        rmdir(unfinished->directory);
+}
+
+static sigset_t ending_signals(void)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < CA_COUNT(numbers); i++) {
+        struct sigaction action;
+        if (sigaction(numbers[i], NULL, &action) == 0 &&
+            action.sa_handler == SIG_DFL) /* not nohup */
+            sigaddset(&signals, numbers[i]);
+    }
+    return signals;
+}
+
+static void *await_signal(void *unused)
+{
+    sigset_t signals = ending_signals();
+    int number;
+    if (sigwait(&signals, &number))
+        return unused;
+    pthread_mutex_lock(&publishing);
+    if (unfinished)
+        ca_log(CA_LOG_ERROR, "interrupted; earlier results are unchanged");
+    remove_unfinished();
+    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+    raise(number);
+    return unused;
+}
+
+static void watch_signals(void)
+{
+    sigset_t signals = ending_signals();
+    pthread_t watcher;
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    if (pthread_create(&watcher, NULL, await_signal, NULL))
+        pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+    else
+        pthread_detach(watcher);
+    signal(SIGXFSZ, SIG_IGN); /* so that a file size limit is an error like a full disk */
+    ca_on_out_of_memory(remove_unfinished);
+}
+
+static bool lock_directory(struct ca_output *output, struct ca_error *err)
+{
+    for (;;) {
+        output->made_directory = !ca_is_directory(output->directory);
+        if (!ca_make_directories(output->directory, err))
+            return false;
+        output->lock_fd = open(output->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (output->lock_fd < 0)
+            return ca_fail(err, "cannot open %s: %s", output->directory, strerror(errno));
+        /* Some network file systems have no locks; there, runs are not kept apart. */
+        if (flock(output->lock_fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK) {
+            ca_log(CA_LOG_NOTE, "waiting for another run that is writing to %s", output->directory);
+            flock(output->lock_fd, LOCK_EX);
+        }
+        struct stat status;
+        if (fstat(output->lock_fd, &status) || status.st_nlink)
+            return true;
+        close(output->lock_fd); /* the other run failed, and removed what it had made */
+    }
+}
+
+bool ca_output_open(struct ca_output *output, const char *directory, struct ca_error *err)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    *output = (struct ca_output){.directory = directory, .lock_fd = -1};
+    if (!lock_directory(output, err))
+        return ca_fail(err, "%s; choose another place with -o", err->text);
+    output->staging = ca_join_path(&output->arena, directory, ".clusteran-unfinished");
+    ca_remove_tree(output->staging); /* of a run that was killed */
+    unfinished = output;
+    pthread_once(&once, watch_signals);
+    if (mkdir(output->staging, 0750))
+        return ca_fail(err, "cannot write to %s: %s; choose another place with -o", directory,
+                       strerror(errno));
+    return true;
+}
+
+static bool stays_inside(const char *name)
+{
+    return name[0] && name[0] != '/' && !ca_starts_with(name, "../") && !ca_contains(name, "/../");
+}
+
+const char *ca_output_stage(struct ca_output *output, const char *name, struct ca_error *err)
+{
+    if (!stays_inside(name)) {
+        ca_set_error(err, "\"%s\" is not a name inside the output directory", name);
+        return NULL;
+    }
+    const char *path = ca_join_path(&output->arena, output->staging, name);
+    if (strchr(name, '/') && !ca_make_directories(ca_parent_path(&output->arena, path), err))
+        return NULL;
+    ca_output_withdraw(output, name);
+    CA_PUSH(&output->arena, &output->staged, ca_text_copy(&output->arena, ca_text_of(name)));
+    return path;
+}
+
+void ca_output_withdraw(struct ca_output *output, const char *name)
+{
+    size_t kept = 0;
+    CA_FOR (staged, &output->staged)
+        if (!ca_same_text(*staged, name))
+            output->staged.items[kept++] = *staged;
+    output->staged.count = kept;
+}
+
+void ca_output_outdate(struct ca_output *output, const char *name)
+{
+    if (stays_inside(name))
+        CA_PUSH(&output->arena, &output->outdated,
+                ca_join_path(&output->arena, output->directory, name));
+}
+
+bool ca_output_create(struct ca_output *output, const char *name, struct ca_output_file *file,
+                      struct ca_error *err)
+{
+    const char *path = ca_output_stage(output, name, err);
+    if (!path)
+        return false;
+    *file =
+        (struct ca_output_file){output->directory, ca_text_copy(&output->arena, ca_text_of(name)),
+                                open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0640)};
+    return file->fd >= 0 ||
+           ca_fail(err, "cannot write %s/%s: %s", output->directory, name, strerror(errno));
+}
+
+void ca_output_append(struct ca_output_file *file, const void *data, size_t size)
+{
+    if (!file->problem && !ca_write_at(file->fd, data, size, file->size))
+        file->problem = errno;
+    file->size += size;
+}
+
+bool ca_output_finish(struct ca_output_file *file, struct ca_error *err)
+{
+    if (close(file->fd) && !file->problem)
+        file->problem = errno;
+    return !file->problem || ca_fail(err, "cannot write %s/%s: %s", file->directory, file->name,
+                                     strerror(file->problem));
+}
+
+bool ca_output_write(struct ca_output *output, const char *name, struct ca_text text,
+                     struct ca_error *err)
+{
+    struct ca_output_file file;
+    if (!ca_output_create(output, name, &file, err))
+        return false;
+    ca_output_append(&file, text.ptr, text.len);
+    return ca_output_finish(&file, err);
+}
+
+/* Whatever could stop a rename is found before the first one. */
+static bool prepare_places(struct ca_output *output, struct ca_error *err)
+{
+    CA_FOR (name, &output->staged) {
+        const char *path = ca_join_path(&output->arena, output->directory, *name);
+        if (!ca_make_directories(ca_parent_path(&output->arena, path), err))
+            return false;
+        if (ca_is_directory(path))
+            return ca_fail(err, "cannot write %s: %s", path, strerror(EISDIR));
+    }
+    return true;
+}
+
+static bool rename_all(struct ca_output *output, struct ca_error *err)
+{
+    CA_FOR (path, &output->outdated)
+        unlink(*path);
+    CA_FOR (name, &output->staged) {
+        const char *path = ca_join_path(&output->arena, output->directory, *name);
+        if (rename(ca_join_path(&output->arena, output->staging, *name), path))
+            return ca_fail(err, "cannot write %s: %s", path, strerror(errno));
+    }
+    return true;
+}
+
+bool ca_output_publish(struct ca_output *output, struct ca_error *err)
+{
+    pthread_mutex_lock(&publishing);
+    bool ok = prepare_places(output, err) && rename_all(output, err);
+    remove_unfinished();
+    unfinished = NULL;
+    pthread_mutex_unlock(&publishing);
+    return ok;
+}
+
+void ca_output_close(struct ca_output *output)
+{
+    pthread_mutex_lock(&publishing);
+    remove_unfinished();
+    unfinished = NULL;
+    pthread_mutex_unlock(&publishing);
+    if (output->lock_fd >= 0)
+        close(output->lock_fd);
+    ca_arena_free(&output->arena);
+}

@@ -1,0 +1,48 @@
+/*
+ * The output directory. Files are written to a staging directory inside it and renamed into place
+ * when all are whole, so a run that fails or is interrupted leaves earlier results as they were.
+ */
+#ifndef CA_EXPORT_OUTPUT_H
+#define CA_EXPORT_OUTPUT_H
+
+#include "base/arena.h"
+
+#include <clusteran/error.h>
+#include <clusteran/text.h>
+
+struct ca_output {
+    struct ca_arena arena;
+    const char *directory, *staging;
+    bool made_directory;
+    int lock_fd;
+    ca_str_vec staged;   /* names below the directory */
+    ca_str_vec outdated; /* to remove on publishing */
+};
+
+/* Waits for any other run that is writing there. Call it before starting threads; always close. */
+CA_MUST_USE bool ca_output_open(struct ca_output *output, const char *directory,
+                                struct ca_error *err);
+/* Where to write the file `name` for now; NULL if that is not a name below the directory. */
+const char *ca_output_stage(struct ca_output *output, const char *name, struct ca_error *err);
+/* Takes a staged file back. */
+void ca_output_withdraw(struct ca_output *output, const char *name);
+void ca_output_outdate(struct ca_output *output, const char *name);
+/* Stages a whole small file. */
+CA_MUST_USE bool ca_output_write(struct ca_output *output, const char *name, struct ca_text text,
+                                 struct ca_error *err);
+CA_MUST_USE bool ca_output_publish(struct ca_output *output, struct ca_error *err);
+void ca_output_close(struct ca_output *output);
+
+/* A staged file that is written from start to end. Errors show when it is closed. */
+struct ca_output_file {
+    const char *directory, *name;
+    int fd, problem;
+    uint64_t size;
+};
+
+CA_MUST_USE bool ca_output_create(struct ca_output *output, const char *name,
+                                  struct ca_output_file *file, struct ca_error *err);
+void ca_output_append(struct ca_output_file *file, const void *data, size_t size);
+CA_MUST_USE bool ca_output_finish(struct ca_output_file *file, struct ca_error *err);
+
+#endif

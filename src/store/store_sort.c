@@ -1,0 +1,123 @@
+/* Sorting a store: by address when it is in memory, and by merging sorted runs when it is not. */
+#include "base/log.h"
+#include "store/store.h"
+
+#include <stdlib.h>
+
+enum { SORT_BYTES_PER_ROW = 2 * sizeof(struct ca_keyed), SHORTEST_RUN = 1024 };
+
+static void sort_in_memory(struct ca_store *store, const struct ca_order *order)
+{
+    struct ca_keyed *items = ca_realloc(NULL, store->count, sizeof *items);
+    struct ca_cursor cursor = ca_cursor_on(store);
+    size_t count = 0;
+    for (const void *row; (row = ca_cursor_next(&cursor));)
+        items[count++].row = (uintptr_t)row;
+    ca_sort_addresses(order, items, count);
+    free(store->sorted);
+    store->sorted = items;
+}
+
+struct run {
+    struct ca_store rows;
+    struct ca_cursor cursor;
+    const void *head;
+};
+
+struct merge {
+    const struct ca_order *order;
+    struct run **heap;
+    size_t count;
+};
+
+/* The runs lie in one array, so on a tie the earlier run has the lower address. */
+static bool comes_first(const struct merge *merge, const struct run *a, const struct run *b)
+{
+    int sign = ca_compare_rows(merge->order, a->head, b->head);
+    return sign ? sign < 0 : a < b;
+}
+
+static void sift_down(struct merge *merge, size_t at)
+{
+    struct run **heap = merge->heap, *moving = heap[at];
+    for (size_t child; (child = 2 * at + 1) < merge->count; at = child) {
+        child += child + 1 < merge->count && comes_first(merge, heap[child + 1], heap[child]);
+        if (!comes_first(merge, heap[child], moving))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = moving;
+}
+
+static void merge_runs(struct ca_store *store, const struct ca_order *order, struct run *runs,
+                       size_t count)
+{
+    struct merge merge = {order, ca_calloc(count, sizeof *merge.heap), 0};
+    for (size_t i = 0; i < count; i++) {
+        runs[i].cursor = ca_cursor_on(&runs[i].rows);
+        runs[i].head = ca_cursor_next(&runs[i].cursor);
+        if (runs[i].head)
+            merge.heap[merge.count++] = &runs[i];
+    }
+    for (size_t i = merge.count / 2; i--;)
+        sift_down(&merge, i);
+    while (merge.count) {
+        struct run *least = merge.heap[0];
+        ca_store_append(store, least->head, 1);
+        least->head = ca_cursor_next(&least->cursor);
+        if (!least->head) {
+            ca_store_clear(&least->rows);
+            merge.heap[0] = merge.heap[--merge.count];
+        }
+        sift_down(&merge, 0);
+    }
+    free(merge.heap);
+}
+
+static void make_runs(const struct ca_store *store, const struct ca_order *order, struct run *runs,
+                      size_t run_count, size_t run_length)
+{
+    size_t size = store->table->row_size;
+    char *rows = ca_realloc(NULL, run_length, size);
+    struct ca_keyed *items = ca_realloc(NULL, run_length, sizeof *items);
+    struct ca_cursor cursor = ca_cursor_on(store);
+    for (size_t run = 0; run < run_count; run++) {
+        size_t count = 0;
+        for (const void *row; count < run_length && (row = ca_cursor_next(&cursor)); count++)
+            items[count].row = (uintptr_t)memcpy(rows + count * size, row, size);
+        ca_sort_addresses(order, items, count);
+        ca_store_init(&runs[run].rows, store->table, store->spill);
+        for (size_t i = 0; i < count; i++)
+            ca_store_append(&runs[run].rows, ca_keyed_row(&items[i]), 1);
+    }
+    ca_cursor_close(&cursor);
+    free(items);
+    free(rows);
+}
+
+static void sort_on_disk(struct ca_store *store, const struct ca_order *order)
+{
+    size_t fitting = store->spill->sort_budget / (store->table->row_size + SORT_BYTES_PER_ROW);
+    size_t run_length = CA_MIN(CA_MAX(fitting, SHORTEST_RUN), store->count);
+    size_t run_count = (store->count + run_length - 1) / run_length;
+    struct run *runs = ca_calloc(run_count, sizeof *runs);
+    make_runs(store, order, runs, run_count, run_length);
+    ca_store_clear(store);
+    merge_runs(store, order, runs, run_count);
+    for (size_t i = 0; i < run_count; i++)
+        ca_store_clear(&runs[i].rows);
+    free(runs);
+}
+
+void ca_store_sort(struct ca_store *store, const char *order)
+{
+    struct ca_order columns;
+    if (!ca_parse_order(store->table, order, &columns))
+        ca_bug("\"%s\" is not a list of columns of %s", order, store->table->id);
+    if (store->count < 2 || !columns.count || store->spill->failed)
+        return;
+    if (store->has_spilled || store->count * SORT_BYTES_PER_ROW > store->spill->sort_budget)
+        sort_on_disk(store, &columns);
+    else
+        sort_in_memory(store, &columns);
+}
