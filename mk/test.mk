@@ -1,0 +1,43 @@
+# Unit tests (C, cmocka) and tests of the command line (Python, pytest).
+
+PYTEST = $(firstword $(shell command -v pytest-3 pytest) pytest)
+UNIT_SOURCES := $(call files,tests/unit,-name '*.c')
+UNIT_TESTS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
+LIBRARY_OBJECTS := $(filter-out $(BUILD)/obj/src/cli/%,$(OBJECTS))
+SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+.PHONY: test test-unit test-cli test-programs test-deps test-sanitized conformance
+.SECONDARY: $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.o)
+
+test: test-unit test-cli
+
+# Other makefiles add what their tests run.
+test-programs: $(BUILD)/clusteran | test-deps
+
+test-unit: $(UNIT_TESTS)
+	@for test in $^; do $$test || exit 1; done
+
+# PYTEST_ARGS="-k name" narrows it.
+test-cli: test-programs
+	CLUSTERAN_BUILD=$(abspath $(BUILD)) $(PYTEST) -q tests/cli $(PYTEST_ARGS)
+
+# This build also takes the plain C paths of the scanners, and hides undeclared columns from recipes.
+test-sanitized:
+	$(MAKE) test BUILD=$(BUILD)/sanitized CFLAGS="-O1 -g $(SANITIZERS)" NO_ISAL=1 \
+	    CPPFLAGS="-DCA_CHECK_READS -DCA_NO_SIMD"
+
+$(BUILD)/obj/tests/%.o: WARNINGS = -Wall
+$(UNIT_SOURCES:%.c=$(BUILD)/obj/%.o): | test-deps
+
+$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY_OBJECTS)
+	@mkdir -p $(@D)
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(shell $(PKG_CONFIG) --libs cmocka)
+
+test-deps: | build-deps
+	@scripts/install-deps.sh test
+
+# Against real captures and msprof-analyze's results, which are not part of this repository.
+REFERENCE ?= ../shared
+conformance: test-programs
+	CLUSTERAN_BUILD=$(abspath $(BUILD)) CLUSTERAN_REFERENCE=$(abspath $(REFERENCE)) \
+	    $(PYTEST) -q tests/conformance $(PYTEST_ARGS)

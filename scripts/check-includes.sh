@@ -1,0 +1,29 @@
+#!/bin/sh
+# Includes point one way: cli -> engine, monitor -> read, export -> store -> schema -> base.
+# Recipes and the public headers include nothing from src/.
+set -eu
+status=0
+
+# Usage: allow DIRECTORY LAYER...
+allow() {
+    directory=$1
+    shift
+    [ -d "$directory" ] || return 0
+    layers=$(echo "$*" | tr ' ' '|')
+    if grep -rnE --include='*.[ch]' '^#include +["<]((base|schema|store|read|export|engine|monitor|cli|\.\.)/)' "$directory" |
+        grep -vE "#include +\"($layers)/"; then
+        echo "^ $directory may include only: $*" >&2
+        status=1
+    fi
+}
+
+allow include "public-headers"
+allow recipes "public-headers"
+allow src/base base
+allow src/schema base schema
+allow src/store base schema store
+allow src/read base schema read
+allow src/export base schema store export
+allow src/monitor base schema read monitor
+allow src/engine base schema store read export engine
+exit $status
