@@ -82,7 +82,13 @@ struct ca_option {
     bool required;
 };
 
-/* A picture of a result, for workbooks, pages and notebooks. */
+/*
+ * A picture of a result, for workbooks, pages and notebooks. Its table need not be exported.
+ *
+ * CA_LINES over a numeric x are drawn to scale, and thinned so that peaks and dips remain.
+ * CA_GANTT has a bar for each row: `x` is its start, `values` its end and `y` its lane. Columns of
+ * type ns are drawn in ms from the first start, here and as the x of lines.
+ */
 struct ca_chart {
     enum ca_chart_kind kind;
     const char *title;
@@ -91,6 +97,11 @@ struct ca_chart {
     const char *y; /* column of a heat map's rows; for lines, the column that tells them apart */
     const char *values; /* one column for each series; rows with equal x and y are averaged */
     const char *unit;
+    const char *label; /* CA_GANTT: column of the text on a bar */
+    const char *color; /* CA_GANTT: column whose values each get a colour and a legend entry */
+    const char *note;  /* a sentence on how to read it */
+    bool low_is_bad;   /* CA_HEAT_MAP: the least values stand out, not the greatest */
+    bool is_headline;  /* its section comes near the top of the page */
 };
 
 enum ca_baseline_use { CA_NO_BASELINE, CA_BASELINE_OPTIONAL, CA_BASELINE_REQUIRED };
@@ -118,6 +129,7 @@ struct ca_recipe {
     bool hidden;        /* a building block: not listed, and not part of -m full */
     bool changes_input; /* not part of -m full */
     bool on_request;    /* not part of -m full, for another reason */
+    bool leads;         /* its summary is the verdict, and comes before all others */
 };
 
 /* Defines a recipe. The build finds a built-in one by this line; a plug-in holds exactly one. */

@@ -36,6 +36,7 @@ enum ca_chart_kind {
     CA_BARS, /* horizontal, the first row on top */
     CA_LINES,
     CA_HEAT_MAP,
+    CA_GANTT, /* for struct ca_chart only */
 };
 
 /* Sheets appear in the order they are added. A name that Excel would refuse is mended. */

@@ -22,7 +22,8 @@ static struct ca_section section_of(struct ca_engine *engine, const struct ca_in
                                     struct ca_map *seen)
 {
     const struct ca_recipe *recipe = instance->recipe;
-    struct ca_section section = {recipe->name, recipe->summary, instance->lines};
+    struct ca_section section = {recipe->name, recipe->summary, instance->lines,
+                                 .leads = recipe->leads};
     for (const struct ca_table *const *table = recipe->writes; table && *table; table++)
         add_table(engine, &section, seen, *table);
     CA_FOR (table, &instance->made_tables)
@@ -52,14 +53,24 @@ static void add_overview(struct ca_engine *engine, struct ca_report *report)
                           count, ca_plural(count)));
 }
 
+static void add_sections(struct ca_engine *engine, struct ca_report *report, struct ca_map *seen,
+                         bool leading)
+{
+    CA_FOR (each, &engine->instances) {
+        const struct ca_instance *instance = *each;
+        if (instance->is_exported && instance->progress == CA_DONE &&
+            instance->recipe->leads == leading)
+            CA_PUSH(&engine->arena, &report->sections, section_of(engine, instance, seen));
+    }
+}
+
 struct ca_report ca_build_report(struct ca_engine *engine)
 {
     struct ca_report report = {engine->request->file_stem};
     struct ca_map seen = CA_MAP(&engine->arena, bool);
     add_overview(engine, &report);
-    CA_FOR (instance, &engine->instances)
-        if ((*instance)->is_exported && (*instance)->progress == CA_DONE)
-            CA_PUSH(&engine->arena, &report.sections, section_of(engine, *instance, &seen));
+    add_sections(engine, &report, &seen, true);
+    add_sections(engine, &report, &seen, false);
     struct ca_store *issues = &ca_shelf_of(engine, &input_issue_table, CA_CURRENT)->store;
     ca_store_append(issues, engine->issues.all.items, engine->issues.all.count);
     report.issues = issues;

@@ -18,6 +18,7 @@ struct ca_section {
     ca_str_vec lines;
     CA_VEC(const struct ca_store *) tables; /* in their final order; some may be empty */
     CA_VEC(struct ca_figure) figures;
+    bool leads; /* such sections come first */
 };
 
 struct ca_report {
