@@ -1,0 +1,161 @@
+#include "compare/overall.h"
+
+#define LCCL_KERNEL "kernel_aivec"
+
+struct timeline {
+    const struct compare_view *view;
+    struct compare_overall *all;
+    ca_intervals computing, communication;
+    struct ca_interval extent;
+};
+
+static void choose_device(const struct compare_view *view, struct compare_overall *all)
+{
+    struct ca_map busy = CA_MAP(view->arena, ca_ns);
+    ca_ns most = -1;
+    CA_EACH (kernel, kernel, CA_ALL_ROWS(kernel, view->rank)) {
+        if (!CA_KNOWN(kernel->device) || kernel->kind != CA_COMPUTE)
+            continue;
+        ca_ns *time = ca_map_put(&busy, CA_KEY(kernel->device));
+        *time += CA_DURATION(kernel);
+        if (*time > most) {
+            most = *time;
+            all->device = kernel->device;
+        }
+    }
+    all->has_other_devices = busy.values.count > 1;
+}
+
+#define COUNTS(line, work)                                                                         \
+    (compare_covers((line)->view, (work)->step) &&                                                 \
+     compare_on_device((line)->view, (line)->all, (work)->device))
+
+static void extend(struct timeline *line, ca_ns start, ca_ns end)
+{
+    line->extent =
+        (struct ca_interval){CA_MIN(line->extent.start, start), CA_MAX(line->extent.end, end)};
+}
+
+static void add(struct compare_amount *amount, ca_ns time)
+{
+    amount->time += time;
+    amount->count++;
+}
+
+/* The tasks that mark a fused kernel's communication, as their ends, in start order. */
+static ca_i64_vec find_fused_marks(const struct compare_view *view)
+{
+    ca_i64_vec ends = {0};
+    CA_EACH (task, task, CA_ALL_ROWS(task, view->rank))
+        if (ca_same_text(task->type, "C_CORE_SQE"))
+            CA_PUSH(view->arena, &ends, task->end_ns);
+    ca_sort_i64(ends.items, ends.count);
+    return ends;
+}
+
+static struct compare_fused *fused_named(struct timeline *line, ca_str name)
+{
+    CA_FOR (fused, &line->all->fused)
+        if (fused->name == name)
+            return fused;
+    CA_PUSH(line->view->arena, &line->all->fused, (struct compare_fused){name});
+    return &line->all->fused.items[line->all->fused.count - 1];
+}
+
+static void add_fused_kernels(struct timeline *line, const struct compare_kernel *kernels)
+{
+    ca_i64_vec marks = find_fused_marks(line->view);
+    struct ca_rows rows = CA_ALL_ROWS(kernel, line->view->rank);
+    for (size_t i = 0, first = 0; i < rows.count; i++) {
+        const struct kernel *kernel = ca_row(rows, i);
+        if (kernels[i].class != COMPARE_MC2 || !COUNTS(line, kernel))
+            continue;
+        struct compare_fused *fused = fused_named(line, kernel->name);
+        add(&fused->all, CA_DURATION(kernel));
+        fused->computing += kernels[i].core_ns;
+        while (first < marks.count && marks.items[first] < kernel->start_ns)
+            first++;
+        for (size_t at = first; at + 1 < marks.count && marks.items[at + 1] <= kernel->end_ns;
+             at += 2)
+            fused->communication += marks.items[at + 1] - marks.items[at];
+    }
+}
+
+static void add_kernels(struct timeline *line, const struct compare_kernel *kernels)
+{
+    struct ca_rows rows = CA_ALL_ROWS(kernel, line->view->rank);
+    for (size_t i = 0; i < rows.count; i++) {
+        const struct kernel *kernel = ca_row(rows, i);
+        if (!COUNTS(line, kernel))
+            continue;
+        extend(line, kernel->start_ns, kernel->end_ns);
+        if (ca_same_text(kernel->name, LCCL_KERNEL)) {
+            add(&line->all->lccl, CA_DURATION(kernel));
+            ca_add_interval(line->view->arena, &line->communication, kernel->start_ns,
+                            kernel->end_ns);
+        } else if (kernel->kind == CA_COMPUTE) {
+            add(&line->all->classes[kernels[i].class], CA_DURATION(kernel));
+            ca_add_interval(line->view->arena, &line->computing, kernel->start_ns, kernel->end_ns);
+        }
+    }
+}
+
+static void add_other_work(struct timeline *line)
+{
+    const struct ca_rank *rank = line->view->rank;
+    CA_EACH (comm_op, op, CA_ALL_ROWS(comm_op, rank)) {
+        if (COUNTS(line, op)) {
+            extend(line, op->start_ns, op->end_ns);
+            ca_add_interval(line->view->arena, &line->communication, op->start_ns, op->end_ns);
+        }
+    }
+    ca_merge_intervals(&line->communication);
+    CA_EACH (task, task, CA_ALL_ROWS(task, rank))
+        if (COUNTS(line, task) && !ca_starts_with(task->type, "PROFILING_"))
+            extend(line, task->start_ns, task->end_ns);
+}
+
+/* On Ascend any stream with a compute kernel is a compute stream; a GPU has one, the commonest. */
+static void add_copies(struct timeline *line)
+{
+    struct ca_rows kernels = CA_ALL_ROWS(kernel, line->view->rank);
+    struct ca_map uses = CA_MAP(line->view->arena, size_t);
+    int32_t commonest = CA_NULL32;
+    size_t most = 0;
+    CA_EACH (kernel, kernel, kernels) {
+        if (kernel->kind != CA_COMPUTE || !COUNTS(line, kernel))
+            continue;
+        size_t *count = ca_map_put(&uses, CA_KEY(kernel->stream));
+        if (++*count > most) {
+            most = *count;
+            commonest = kernel->stream;
+        }
+    }
+    CA_EACH (kernel, copy, kernels)
+        if (copy->kind == CA_MEMORY && COUNTS(line, copy) &&
+            (compare_is_gpu(line->view) ? copy->stream == commonest && !compare_is_memset(copy)
+                                        : ca_map_get(&uses, CA_KEY(copy->stream)) != NULL))
+            add(&line->all->copies, CA_DURATION(copy));
+}
+
+struct compare_overall compare_overall_of(const struct compare_view *view,
+                                          const struct compare_kernel *kernels)
+{
+    struct compare_overall all = {.device = CA_NULL32};
+    struct timeline line = {view, &all, .extent = {INT64_MAX, INT64_MIN}};
+    choose_device(view, &all);
+    add_kernels(&line, kernels);
+    add_other_work(&line);
+    if (line.extent.start > line.extent.end)
+        return all;
+    add_copies(&line);
+    if (all.classes[COMPARE_MC2].count)
+        add_fused_kernels(&line, kernels);
+    all.e2e = line.extent.end - line.extent.start;
+    all.computing = ca_length(&line.computing);
+    all.uncovered =
+        ca_length(&line.communication) - ca_overlap(&line.communication, &line.computing);
+    all.free = all.e2e - all.computing - all.uncovered;
+    compare_split_by_group(view, &line.computing, &all);
+    return all;
+}
