@@ -63,6 +63,9 @@ void ca_sheet_freeze(struct ca_sheet *sheet, size_t rows, size_t columns);
 void ca_sheet_filter(struct ca_sheet *sheet, struct ca_cells cells);
 /* Colours numbers from red (least) to green. */
 void ca_sheet_heat(struct ca_sheet *sheet, struct ca_cells cells);
+/* Colours numbers from pale at `good` to red at `bad`. */
+void ca_sheet_shade(struct ca_sheet *sheet, struct ca_cells cells, double good, double bad);
+void ca_sheet_hide_grid(struct ca_sheet *sheet);
 
 /* A chart of a block of cells: series names in its first row, x labels in its first column. */
 struct ca_sheet_chart {
@@ -71,6 +74,7 @@ struct ca_sheet_chart {
     const struct ca_sheet *source;
     struct ca_cells data;
     unsigned width, height; /* pixels; 0 for the default */
+    bool is_paired;         /* lines to scale: each series has a column of x before its own */
 };
 
 void ca_sheet_chart(struct ca_sheet *sheet, size_t row, size_t column,

@@ -184,5 +184,6 @@ CA_RECIPE(communication_matrix_sum) = {
                         {.reduce = sum_link, .over = &link_part_table}, {.once = summarise_links}),
     .writes = CA_TABLES(&matrix_table, &link_sum_table, &group_bandwidth_table),
     .charts = CA_CHARTS({CA_HEAT_MAP, "Link bandwidth", &link_sum_table, .x = "dst_rank",
-                         .y = "src_rank", .values = "bandwidth", .unit = "GB/s"}),
+                         .y = "src_rank", .values = "bandwidth", .unit = "GB/s", .low_is_bad = true,
+                         .is_headline = true}),
 };

@@ -135,7 +135,11 @@ CA_RECIPE(cluster_step_trace) = {
                          .reads = CA_READS(CA_WANT(step_time, "*"), CA_WANT(capture_time, "*"))},
                         {.once = lay_out}, {.once = write_text}),
     .writes = CA_TABLES(&step_trace_table),
-    .charts = CA_CHARTS({CA_STACKED_COLUMNS, "Mean step time per rank", &rank_step_table,
-                         .x = "rank", .values = "computing, communication_not_overlapped, free",
-                         .unit = "us"}),
+    .charts = CA_CHARTS(
+        {CA_STACKED_COLUMNS, "Mean step time per rank", &rank_step_table, .x = "rank",
+         .values = "computing, communication_not_overlapped, free", .unit = "us",
+         .is_headline = true},
+        {CA_HEAT_MAP, "Computing by rank and step", &rank_step_table, .x = "rank", .y = "step",
+         .values = "computing", .unit = "us",
+         .note = "A dark column is a slow or overloaded rank; a dark row is a heavy step."}),
 };

@@ -2,6 +2,7 @@
 #include "export/book.h"
 
 #include "base/utf8.h"
+#include "export/plot.h"
 
 #include <clusteran/map.h>
 
@@ -264,17 +265,37 @@ void ca_sheet_heat(struct ca_sheet *sheet, struct ca_cells cells)
     worksheet_conditional_format_range(sheet->worksheet, CORNERS(cells), &scale);
 }
 
+void ca_sheet_shade(struct ca_sheet *sheet, struct ca_cells cells, double good, double bad)
+{
+    enum { PALE = 0xDEEBF7, YELLOW = 0xFEE090, RED = 0xF46D43 };
+    lxw_conditional_format scale = {.type = LXW_CONDITIONAL_3_COLOR_SCALE,
+                                    .min_rule_type = LXW_CONDITIONAL_RULE_TYPE_NUMBER,
+                                    .mid_rule_type = LXW_CONDITIONAL_RULE_TYPE_NUMBER,
+                                    .max_rule_type = LXW_CONDITIONAL_RULE_TYPE_NUMBER,
+                                    .min_value = fmin(good, bad),
+                                    .mid_value = (good + bad) / 2,
+                                    .max_value = fmax(good, bad),
+                                    .min_color = good <= bad ? PALE : RED,
+                                    .mid_color = YELLOW,
+                                    .max_color = good <= bad ? RED : PALE};
+    if (good != bad)
+        worksheet_conditional_format_range(sheet->worksheet, CORNERS(cells), &scale);
+}
+
+void ca_sheet_hide_grid(struct ca_sheet *sheet)
+{
+    worksheet_gridlines(sheet->worksheet, LXW_HIDE_ALL_GRIDLINES);
+}
+
 static void add_series(lxw_chart *chart, const struct ca_sheet_chart *spec, size_t column)
 {
-    static const lxw_color_t colors[] = {0x4E79A7, 0xE15759, 0xBAB0AC, 0xF28E2B,
-                                         0x59A14F, 0x76B7B2, 0xB07AA1, 0xEDC948};
     const char *source = spec->source->name;
     struct ca_cells data = spec->data;
-    struct ca_cells labels = {data.first_row + 1, data.first_column, data.last_row,
-                              data.first_column};
+    size_t x_column = spec->is_paired ? column - 1 : data.first_column;
+    struct ca_cells labels = {data.first_row + 1, x_column, data.last_row, x_column};
     struct ca_cells values = {data.first_row + 1, column, data.last_row, column};
     lxw_chart_series *series = ca_allocated(chart_add_series(chart, NULL, NULL));
-    lxw_color_t color = colors[(column - data.first_column - 1) % CA_COUNT(colors)];
+    lxw_color_t color = ca_series_color((column - data.first_column - 1) / (1U + spec->is_paired));
     chart_series_set_name_range(series, source, (lxw_row_t)data.first_row, (lxw_col_t)column);
     chart_series_set_categories(series, source, CORNERS(labels));
     chart_series_set_values(series, source, CORNERS(values));
@@ -300,9 +321,11 @@ void ca_sheet_chart(struct ca_sheet *sheet, size_t row, size_t column,
     if (chart->kind >= CA_COUNT(types) || data.last_row <= data.first_row ||
         data.last_column <= data.first_column)
         return;
-    lxw_chart *drawn = ca_allocated(workbook_add_chart(sheet->book->workbook, types[chart->kind]));
+    lxw_chart *drawn = ca_allocated(workbook_add_chart(
+        sheet->book->workbook, chart->is_paired ? LXW_CHART_SCATTER_STRAIGHT : types[chart->kind]));
     for (size_t at = data.first_column + 1;
-         at <= CA_MIN(data.last_column, data.first_column + MOST_SERIES); at++)
+         at <= CA_MIN(data.last_column, data.first_column + MOST_SERIES);
+         at += 1U + chart->is_paired)
         add_series(drawn, chart, at);
     /* A bar chart's x axis, to libxlsxwriter, is the horizontal one. */
     lxw_chart_axis *labels = chart->kind == CA_BARS ? drawn->y_axis : drawn->x_axis;

@@ -7,9 +7,7 @@
 #include <sqlite3.h>
 #include <strings.h>
 
-typedef CA_VEC(const struct ca_store *) store_list;
-
-static bool holds(const store_list *tables, const char *name)
+static bool holds(const ca_store_list *tables, const char *name)
 {
     CA_FOR (store, tables)
         if (strcasecmp(ca_table_name((*store)->table), name) == 0)
@@ -17,7 +15,7 @@ static bool holds(const store_list *tables, const char *name)
     return false;
 }
 
-static bool write_tables(struct ca_db_file *file, const store_list *tables, struct ca_error *err)
+static bool write_tables(struct ca_db_file *file, const ca_store_list *tables, struct ca_error *err)
 {
     struct ca_db_writer **writers = CA_NEW(file->arena, struct ca_db_writer *, tables->count);
     for (size_t i = 0; i < tables->count; i++) {
@@ -45,8 +43,8 @@ static const char *quoted(struct ca_arena *arena, const char *name)
 }
 
 /* The statements that copy whatever the old database has besides this run's tables. */
-static bool plan_copies(struct ca_db_file *file, const store_list *tables, ca_str_vec *statements,
-                        struct ca_error *err)
+static bool plan_copies(struct ca_db_file *file, const ca_store_list *tables,
+                        ca_str_vec *statements, struct ca_error *err)
 {
     static const char query[] =
         "SELECT type = 'table', tbl_name, sql FROM earlier.sqlite_master WHERE sql NOT NULL "
@@ -87,7 +85,7 @@ static bool run_one(struct ca_db_file *file, const char *sql, const char *parame
     return ok;
 }
 
-static bool carry_over(struct ca_db_file *file, const char *earlier, const store_list *tables,
+static bool carry_over(struct ca_db_file *file, const char *earlier, const ca_store_list *tables,
                        struct ca_error *err)
 {
     if (ca_file_size(earlier) <= 0)
@@ -117,7 +115,7 @@ bool ca_export_database(const struct ca_report *report, struct ca_output *output
     const char *name = ca_format(&arena, "%s.db", report->file_stem);
     const char *path = ca_output_stage(output, name, err),
                *final = ca_join_path(&arena, output->directory, name);
-    store_list tables = {0};
+    ca_store_list tables = {0};
     CA_FOR (section, &report->sections)
         CA_FOR (table, &section->tables)
             CA_PUSH(&arena, &tables, *table);

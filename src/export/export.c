@@ -9,7 +9,9 @@ static const struct {
 } exporters[] = {
     {CA_DB, "db", ca_export_database},
     {CA_TEXT, "text", ca_export_csv},
+    {CA_NOTEBOOK, "notebook", ca_export_notebooks},
     {CA_XLSX, "xlsx", ca_export_workbook},
+    {CA_HTML, "html", ca_export_page},
 };
 
 enum ca_export ca_export_named(struct ca_text name)
@@ -35,6 +37,18 @@ bool ca_export_report(const struct ca_report *report, unsigned forms, struct ca_
         if (forms & exporters[i].form && !exporters[i].write(report, output, err))
             return false;
     return true;
+}
+
+ca_store_list ca_filled_tables(struct ca_arena *arena, const struct ca_report *report)
+{
+    ca_store_list tables = {0};
+    CA_FOR (section, &report->sections)
+        CA_FOR (table, &section->tables)
+            if ((*table)->count)
+                CA_PUSH(arena, &tables, *table);
+    if (report->issues && report->issues->count)
+        CA_PUSH(arena, &tables, report->issues);
+    return tables;
 }
 
 void ca_print_report(const struct ca_report *report, const struct ca_output *output)

@@ -3,6 +3,7 @@
 #define CA_EXPORT_EXPORT_H
 
 #include "export/output.h"
+#include "export/wording.h"
 #include "store/store.h"
 
 #include <clusteran/recipe.h>
@@ -38,7 +39,12 @@ const char *ca_export_names(struct ca_arena *arena);
 
 typedef bool ca_exporter(const struct ca_report *report, struct ca_output *output,
                          struct ca_error *err);
-ca_exporter ca_export_database, ca_export_csv, ca_export_workbook;
+ca_exporter ca_export_database, ca_export_csv, ca_export_workbook, ca_export_page,
+    ca_export_notebooks;
+
+typedef CA_VEC(const struct ca_store *) ca_store_list;
+/* The tables that have rows, with the input's issues last. */
+ca_store_list ca_filled_tables(struct ca_arena *arena, const struct ca_report *report);
 
 /* The table's CSV file below the output directory, or NULL if it has none. */
 const char *ca_csv_name(struct ca_arena *arena, const struct ca_table *table);
@@ -49,6 +55,11 @@ void ca_print_report(const struct ca_report *report, const struct ca_output *out
 static inline bool ca_is_written(const struct ca_store *table)
 {
     return table->count || table->table->keep_empty;
+}
+
+static inline bool ca_is_numeric(const struct ca_column *column)
+{
+    return column->type != CA_STR && column->type != CA_ENUM && column->type != CA_BLOB;
 }
 
 #endif

@@ -1,32 +1,60 @@
 #include "export/plot.h"
 
 #include "base/log.h"
+#include "export/plot_thin.h"
+
+enum { LONGEST_LABEL = 160 };
 
 /* One distinct value on an axis. */
 struct tick {
     const void *row; /* a copy of the first that had it */
-    size_t bin;
+    uint32_t place;
 };
 
 struct axis {
-    const struct ca_column *column;
+    const struct ca_column *column; /* NULL for an axis that the chart does not use */
+    size_t row_size;
     struct ca_map ticks;
+};
+
+/* The columns that a chart names. */
+struct source {
+    struct ca_arena *arena;
+    struct axis x, y, color, label;
+    struct ca_order values;
+    ca_ns origin; /* the least x, if that is a time in ns */
 };
 
 static struct axis axis_of(struct ca_arena *arena, const struct ca_table *table, const char *field)
 {
-    struct axis axis = {field ? ca_find_column(table, field) : NULL, CA_MAP(arena, struct tick)};
+    struct axis axis = {field ? ca_find_column(table, field) : NULL, table->row_size,
+                        CA_MAP(arena, struct tick)};
     if (field && !axis.column)
         ca_bug("a chart names %s, which is no column of %s", field, table->id);
     return axis;
 }
 
-static struct tick *tick_of(struct axis *axis, const void *row, size_t row_size)
+static struct source source_of(struct ca_arena *arena, const struct ca_chart *chart)
+{
+    const struct ca_table *table = chart->table;
+    struct source source = {arena,
+                            .x = axis_of(arena, table, chart->x),
+                            .y = axis_of(arena, table, chart->y),
+                            .color = axis_of(arena, table, chart->color),
+                            .label = axis_of(arena, table, chart->label),
+                            .origin = INT64_MAX};
+    if (!source.x.column || !ca_parse_order(table, chart->values, &source.values) ||
+        !source.values.count)
+        ca_bug("the chart \"%s\" needs an x and values from %s", chart->title, table->id);
+    return source;
+}
+
+static struct tick *tick_of(struct axis *axis, const void *row)
 {
     struct tick *tick =
         ca_map_put(&axis->ticks, CA_KEY(axis->column ? ca_cell_word(axis->column, row) : 0));
     if (!tick->row)
-        tick->row = ca_copy(axis->ticks.arena, row, row_size);
+        tick->row = ca_copy(axis->ticks.arena, row, axis->row_size);
     return tick;
 }
 
@@ -35,73 +63,133 @@ static const char *label_of(struct ca_arena *arena, const struct ca_column *colu
     struct ca_value value = ca_exported_cell(column, row);
     if (value.kind == CA_VALUE_INT)
         return ca_format(arena, "%lld", (long long)value.integer);
-    return value.kind == CA_VALUE_REAL ? ca_format(arena, "%.6g", value.real)
-                                       : ca_or(value.text, "-");
+    if (value.kind == CA_VALUE_REAL)
+        return ca_format(arena, "%.6g", value.real);
+    return ca_shortened(arena, ca_or(value.text, "-"), LONGEST_LABEL);
 }
 
-static struct ca_plot_axis lay_out(struct axis *axis, size_t row_size, bool sorted, size_t most)
+static struct ca_plot_axis lay_out(struct axis *axis, bool sorted)
 {
+    if (!axis->column)
+        return (struct ca_plot_axis){0};
     struct ca_arena *arena = axis->ticks.arena;
-    size_t count = axis->ticks.values.count, width = CA_MAX((count + most - 1) / most, 1);
+    size_t count = axis->ticks.values.count;
     struct ca_keyed *items = CA_NEW(arena, struct ca_keyed, count);
     for (size_t i = 0; i < count; i++)
         items[i].row = (uintptr_t)((struct tick *)axis->ticks.values.items[i])->row;
     if (sorted)
         ca_sort_addresses(&(struct ca_order){{axis->column}, .count = 1}, items, count);
-    struct ca_plot_axis laid = {ca_column_header(axis->column), .is_binned = width > 1};
-    for (size_t first = 0; first < count; first += width) {
-        size_t last = CA_MIN(first + width, count) - 1;
-        const char *label = label_of(arena, axis->column, ca_keyed_row(&items[first]));
-        if (last > first)
-            label = ca_format(arena, "%s-%s", label,
-                              label_of(arena, axis->column, ca_keyed_row(&items[last])));
-        for (size_t i = first; i <= last; i++)
-            tick_of(axis, ca_keyed_row(&items[i]), row_size)->bin = laid.labels.count;
-        CA_PUSH(arena, &laid.labels, label);
+    struct ca_plot_axis laid = {ca_column_header(axis->column)};
+    for (size_t i = 0; i < count; i++) {
+        tick_of(axis, ca_keyed_row(&items[i]))->place = (uint32_t)i;
+        CA_PUSH(arena, &laid.labels, label_of(arena, axis->column, ca_keyed_row(&items[i])));
     }
     return laid;
 }
 
-static void average(struct ca_plot *plot, const struct ca_store *data, struct axis *x,
-                    struct axis *y, const struct ca_order *values)
+static void find_axes(struct ca_plot *plot, struct source *source, const struct ca_store *data)
 {
-    size_t width = plot->x.labels.count, cells = width * plot->series.labels.count,
-           size = data->table->row_size;
-    size_t *counts = CA_NEW(x->ticks.arena, size_t, cells);
-    plot->values = CA_NEW(x->ticks.arena, double, cells);
     struct ca_cursor cursor = ca_cursor_on(data);
     for (const void *row; (row = ca_cursor_next(&cursor));) {
-        for (size_t i = 0; i < (y->column ? 1 : values->count); i++) {
-            double value = ca_read_cell(values->columns[i], row).real;
-            size_t cell =
-                (y->column ? tick_of(y, row, size)->bin : i) * width + tick_of(x, row, size)->bin;
-            plot->values[cell] += ca_or_zero(value);
-            counts[cell] += CA_KNOWN(value);
-        }
+        int64_t x = ca_read_cell(source->x.column, row).integer;
+        if (CA_KNOWN(x))
+            source->origin = CA_MIN(source->origin, x);
+        if (!plot->is_to_scale)
+            tick_of(&source->x, row);
+        tick_of(&source->y, row);
+        tick_of(&source->color, row);
     }
-    for (size_t cell = 0; cell < cells; cell++)
-        plot->values[cell] =
-            counts[cell] ? plot->values[cell] / (double)counts[cell] : CA_NULL_REAL;
+    plot->x = lay_out(&source->x, plot->chart->kind != CA_BARS);
+    plot->series = lay_out(&source->y, true);
+    plot->colors = lay_out(&source->color, true);
+    for (size_t i = 0; !source->y.column && i < source->values.count; i++)
+        CA_PUSH(source->arena, &plot->series.labels, ca_column_header(source->values.columns[i]));
 }
 
-struct ca_plot ca_make_plot(struct ca_arena *arena, const struct ca_figure *figure, size_t most)
+static double place_on_scale(const struct source *source, const struct ca_column *column,
+                             const void *row)
+{
+    struct ca_value value = ca_read_cell(column, row);
+    return column->type == CA_NS && CA_KNOWN(value.integer) ? ca_ms(value.integer - source->origin)
+                                                            : value.real;
+}
+
+static void add_marks(struct ca_plot *plot, struct source *source, const void *row)
+{
+    struct ca_mark mark = {plot->is_to_scale ? place_on_scale(source, source->x.column, row)
+                                             : tick_of(&source->x, row)->place};
+    for (uint32_t i = 0; i < (source->y.column ? 1 : source->values.count); i++) {
+        const struct ca_column *column = source->values.columns[i];
+        mark.series = source->y.column ? tick_of(&source->y, row)->place : i;
+        mark.value = ca_read_cell(column, row).real;
+        if (plot->chart->kind == CA_GANTT) {
+            mark.value = place_on_scale(source, column, row);
+            mark.color = tick_of(&source->color, row)->place;
+            mark.label =
+                source->label.column ? label_of(source->arena, source->label.column, row) : NULL;
+        }
+        if (isfinite(mark.x) && isfinite(mark.value))
+            CA_PUSH(source->arena, &plot->marks, mark);
+    }
+}
+
+/* 2,400,000 us reads better as 2,400 ms. */
+static void choose_time_unit(struct ca_plot *plot)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    bool is_gantt = plot->chart->kind == CA_GANTT;
+    double greatest = 0, divisor = 1;
+    CA_FOR (mark, &plot->marks)
+        greatest = fmax(greatest, fabs(mark->value));
+    for (size_t i = 0; i + 1 < CA_COUNT(units); i++) {
+        if (ca_same_text(plot->unit, units[i]) && greatest / divisor >= 10000) {
+            plot->unit = units[i + 1];
+            divisor *= 1000;
+        }
+    }
+    CA_FOR (mark, &plot->marks) {
+        mark->value /= divisor;
+        mark->x /= is_gantt ? divisor : 1;
+    }
+}
+
+static void name_units(struct ca_plot *plot, const struct source *source)
+{
+    const struct ca_column *x = source->x.column;
+    bool is_gantt = plot->chart->kind == CA_GANTT, is_time = x->type == CA_NS;
+    plot->unit = is_gantt && is_time ? "ms" : ca_or(plot->chart->unit, is_gantt ? x->unit : NULL);
+    choose_time_unit(plot);
+    if (is_gantt)
+        plot->x.title = ca_heading(source->arena, "Time", plot->unit);
+    else if (plot->is_to_scale)
+        plot->x.title = is_time ? "Time (ms)" : ca_heading(source->arena, plot->x.title, x->unit);
+}
+
+struct ca_plot ca_make_plot(struct ca_arena *arena, const struct ca_figure *figure,
+                            struct ca_plot_limits limits)
 {
     const struct ca_chart *chart = figure->chart;
-    const struct ca_table *table = chart->table;
-    struct axis x = axis_of(arena, table, chart->x), y = axis_of(arena, table, chart->y);
-    struct ca_order values;
-    if (!x.column || !ca_parse_order(table, chart->values, &values) || !values.count)
-        ca_bug("the chart \"%s\" needs an x and values from %s", chart->title, table->id);
+    struct source source = source_of(arena, chart);
+    struct ca_plot plot = {chart, .is_to_scale =
+                                      chart->kind == CA_GANTT ||
+                                      (chart->kind == CA_LINES && ca_is_numeric(source.x.column))};
+    find_axes(&plot, &source, figure->data);
     struct ca_cursor cursor = ca_cursor_on(figure->data);
-    for (const void *row; (row = ca_cursor_next(&cursor));) {
-        tick_of(&x, row, table->row_size);
-        tick_of(&y, row, table->row_size);
-    }
-    struct ca_plot plot = {.x = lay_out(&x, table->row_size, chart->kind != CA_BARS, most)};
-    if (y.column)
-        plot.series = lay_out(&y, table->row_size, true, most);
-    for (size_t i = 0; !y.column && i < values.count; i++)
-        CA_PUSH(arena, &plot.series.labels, ca_column_header(values.columns[i]));
-    average(&plot, figure->data, &x, &y, &values);
+    for (const void *row; (row = ca_cursor_next(&cursor));)
+        add_marks(&plot, &source, row);
+    if (chart->kind != CA_GANTT)
+        ca_merge_marks(&plot);
+    if (plot.marks.count)
+        ca_thin_plot(arena, &plot, limits);
+    name_units(&plot, &source);
     return plot;
+}
+
+const char *ca_plot_caption(struct ca_arena *arena, const struct ca_plot *plot)
+{
+    struct ca_buffer text = {.arena = arena};
+    ca_put(&text, plot->chart->note);
+    if (plot->omitted)
+        ca_put_item(&text, " ", plot->omitted);
+    return ca_buffer_text(&text);
 }

@@ -1,0 +1,75 @@
+// Tables that sort, filter and turn pages. Each is built when it is first opened.
+"use strict";
+
+const PAGE_ROWS = 25;
+const LONG_TEXT = 60;
+const naturally = new Intl.Collator("en", { numeric: true }).compare;
+
+// Integers that a double would round come as text.
+function compareCells(a, b, column) {
+  return (column.numeric && a - b) || naturally(String(a), String(b));
+}
+
+function cellOf(value, column) {
+  if (value === null) return element("td");
+  if (column.numeric) {
+    const isPlain = typeof value === "string" || (!column.real && Math.abs(value) < 1e5);
+    return element("td", { className: "number", title: value }, isPlain ? String(value) : formatNumber(value));
+  }
+  const isLong = value.length > LONG_TEXT || value.includes("\n");
+  return isLong ? element("td", { className: "long" }, element("div", {}, value)) : element("td", {}, value);
+}
+
+class Table {
+  constructor(details) {
+    Object.assign(this, dataOf(details), { first: 0 });
+    this.filter = element("input", { type: "search", placeholder: "Filter", oninput: () => this.show(0) });
+    this.status = element("span", { className: "status" });
+    this.back = element("button", { onclick: () => this.show(this.first - PAGE_ROWS) }, "Previous");
+    this.next = element("button", { onclick: () => this.show(this.first + PAGE_ROWS) }, "Next");
+    this.headings = this.columns.map((column, index) => element("th", {
+      title: column.doc, className: column.numeric ? "number" : "", tabIndex: 0,
+      onclick: () => this.sort(index), onkeydown: (event) => { if (event.key === "Enter") this.sort(index); },
+    }, column.title));
+    this.body = element("tbody");
+    details.append(element("div", { className: "controls" }, this.filter, this.status, this.back, this.next),
+      element("div", { className: "scroller" },
+        element("table", {}, element("thead", {}, element("tr", {}, ...this.headings)), this.body)));
+    this.show(0);
+  }
+
+  // Numbers start with the greatest. Empty cells always come last.
+  sort(index) {
+    const column = this.columns[index];
+    const before = this.headings[index].getAttribute("aria-sort");
+    const descends = before ? before === "ascending" : column.numeric;
+    for (const heading of this.headings) heading.removeAttribute("aria-sort");
+    this.headings[index].setAttribute("aria-sort", descends ? "descending" : "ascending");
+    this.rows.sort(({ [index]: a }, { [index]: b }) =>
+      (a === null || b === null ? (a === null) - (b === null) : compareCells(a, b, column) * (descends ? -1 : 1)));
+    this.show(0);
+  }
+
+  show(first) {
+    const wanted = this.filter.value.toLowerCase();
+    const rows = wanted ? this.rows.filter((row) => row.join("\t").toLowerCase().includes(wanted)) : this.rows;
+    const page = rows.slice(first, first + PAGE_ROWS);
+    this.first = first;
+    this.body.replaceChildren(...page.map((row) =>
+      element("tr", {}, ...row.map((value, index) => cellOf(value, this.columns[index])))));
+    this.back.disabled = first === 0;
+    this.next.disabled = first + PAGE_ROWS >= rows.length;
+    this.back.hidden = this.next.hidden = this.back.disabled && this.next.disabled;
+    this.status.textContent = rows.length ? `${first + 1} to ${first + page.length} of ${rows.length}.` : "No rows match.";
+    if (this.rows.length < this.total) {
+      this.status.append(` The page holds the first ${this.leading} of ${this.total} rows, and those with each ` +
+        "number's extremes. The database has them all.");
+    }
+  }
+}
+
+for (const details of document.querySelectorAll("details")) {
+  const build = () => { details.table ??= new Table(details); };
+  details.addEventListener("toggle", build);
+  if (details.open) build();
+}
