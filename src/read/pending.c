@@ -13,4 +13,3 @@ void ca_ascend_read_text_events(struct ca_loader *loader)
 
 const struct ca_reader ca_kineto_reader = {.read_events = decline};
 const struct ca_reader ca_nsys_reader = {.read_events = decline};
-const struct ca_reader ca_msmonitor_lines_reader = {.read_events = decline};

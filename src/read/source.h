@@ -26,7 +26,7 @@ struct ca_source {
     bool is_stored;                 /* `path` is a cluster_trace.db */
     struct ca_stored_range *ranges; /* in it, one for each table of the schema */
     struct ca_ascend_files files;
-    ca_str_vec parts;   /* the files of msMonitor's rotated JSON lines, oldest first */
+    ca_str_vec parts;   /* the files of msMonitor's rotated JSON lines, newest first */
     const char *worker; /* tells captures without a rank apart; they repeat one if it is equal */
     int64_t stamp;      /* the time in its name, or unknown */
     int64_t memory;     /* a rough guess at what loading it takes */

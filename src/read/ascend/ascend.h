@@ -23,6 +23,9 @@ void ca_ascend_read_kernel_csv(struct ca_loader *loader, const char *path);
 void ca_ascend_read_memory_csv(struct ca_loader *loader, const char *path);
 void ca_ascend_read_allocation_csv(struct ca_loader *loader, const char *path);
 
+/* Gives each communication operator its kernel row, and applies the user's kernel rules. */
+void ca_ascend_complete_kernels(struct ca_loader *loader);
+
 /* "step50" or "50" as 50; unknown for "step". */
 int32_t ca_ascend_step_number(struct ca_text label);
 enum ca_comm_type ca_ascend_comm_type(const char *op_name);

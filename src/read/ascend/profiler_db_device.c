@@ -255,7 +255,7 @@ static void read_tasks(struct device_reader *reader, struct ca_id_map *details)
         int32_t detail = ca_id_get(details, ca_scan_int(&scan, GLOBAL_ID));
         if (CA_KNOWN(detail))
             CA_ITEMS(loader->data, kernel_detail)
-            [detail].context_id = ca_small_id(ca_scan_int(&scan, CONTEXT));
+        [detail].context_id = ca_small_id(ca_scan_int(&scan, CONTEXT));
     }
 }
 

@@ -41,6 +41,13 @@ static void add_comm_kernels(struct ca_loader *loader)
     }
 }
 
+void ca_ascend_complete_kernels(struct ca_loader *loader)
+{
+    add_comm_kernels(loader);
+    if (loader->request->rules->user_count)
+        ca_classify_kernels(loader);
+}
+
 /* msprof and MindSpore list the matrix for each operator, where PyTorch has condensed it. */
 static void condense_matrix_of_operators(struct ca_loader *loader)
 {
@@ -76,9 +83,7 @@ static void read_events(struct ca_loader *loader)
         loader->capture->database = ca_keep_string(loader, files->profiler_db);
     else
         ca_ascend_read_text_events(loader);
-    add_comm_kernels(loader);
-    if (loader->request->rules->user_count)
-        ca_classify_kernels(loader);
+    ca_ascend_complete_kernels(loader);
 }
 
 const struct ca_reader ca_ascend_reader = {read_summaries, read_events,

@@ -1,4 +1,5 @@
 /* From the captures that were found to one for each rank. */
+#include "read/ascend/msmonitor_record.h"
 #include "read/discover/discover.h"
 
 #include <stdlib.h>
@@ -56,13 +57,23 @@ static int newest_first(const void *left, const void *right)
     return order ? order : strverscmp(a->path, b->path);
 }
 
+/* msMonitor rotates by opening a file with a later time in its name. */
+static bool is_earlier_part(const struct ca_source *kept, const struct ca_source *other)
+{
+    struct ca_monitor_name latest, earlier;
+    return kept->format == CA_MSMONITOR_JSONL && other->format == kept->format &&
+           !kept->is_stored && ca_parse_monitor_name(ca_base_name(kept->path), &latest) &&
+           ca_parse_monitor_name(ca_base_name(other->path), &earlier) && latest.pid == earlier.pid;
+}
+
 /* The same capture in another form: compressed, stored by `load`, or a rotated part. */
 static bool absorbs(struct ca_search *search, struct ca_source *kept, const struct ca_source *other)
 {
     if (other->is_stored && !kept->is_stored)
         return true;
-    if (kept->format == CA_MSMONITOR_JSONL && other->format == kept->format &&
-        other->stamp == kept->stamp) {
+    if (is_earlier_part(kept, other)) {
+        if (other->stamp == other[-1].stamp) /* a copy of the part before, perhaps compressed */
+            return true;
         CA_PUSH(search->arena, &kept->parts, other->path);
         kept->memory += other->memory;
         return true;

@@ -1,6 +1,7 @@
 /* Recognises single files by what is in them. */
 #include "base/arena.h"
 #include "base/sqlite_format.h"
+#include "read/ascend/msmonitor_record.h"
 #include "read/discover/discover.h"
 #include "read/scan/csv.h"
 #include "read/scan/json.h"
@@ -63,8 +64,8 @@ static struct ca_source *take(const struct probe *probe, enum ca_format format, 
 /* msmonitor_<pid>_<time>_<rank>.db, with a rank of -1 if it is not known. */
 static int64_t msmonitor_rank(const char *name)
 {
-    int64_t numbers[3];
-    return ca_name_fits(name, "msmonitor_#_#_#.*", numbers) ? numbers[2] : CA_NULL64;
+    struct ca_monitor_name parsed;
+    return ca_parse_monitor_name(name, &parsed) && CA_KNOWN(parsed.rank) ? parsed.rank : CA_NULL64;
 }
 
 static int64_t rank_in_database(struct ca_db *db)
@@ -176,8 +177,8 @@ static void probe_array(const struct probe *probe, const struct ca_json *json)
     }
     for (size_t i = 0; i < CA_COUNT(ascend_signs); i++) {
         if (find_in_window(json, ascend_signs[i])) {
-            CA_PUSH(probe->search->arena, &take(probe, CA_PYTORCH_TEXT, CA_NULL64)->files.traces,
-                    probe->path);
+            struct ca_source *source = take(probe, CA_PYTORCH_TEXT, CA_NULL64);
+            CA_PUSH(probe->search->arena, &source->files.traces, probe->path);
             return;
         }
     }
@@ -204,6 +205,16 @@ static void probe_table(const struct probe *probe)
     ca_arena_free(&scratch);
 }
 
+static void take_monitor_lines(const struct probe *probe, const struct ca_json *json)
+{
+    if (!find_in_window(json, "\"kind\"")) {
+        turn_down(probe, "its lines are not msMonitor's records");
+        return;
+    }
+    struct ca_source *source = take(probe, CA_MSMONITOR_JSONL, msmonitor_rank(probe->name));
+    CA_PUSH(probe->search->arena, &source->parts, probe->path);
+}
+
 static void probe_content(const struct probe *probe)
 {
     struct ca_json_file file;
@@ -216,8 +227,7 @@ static void probe_content(const struct probe *probe)
     if (ca_starts_with(file.stream.data, CA_SQLITE_MAGIC))
         probe_database(probe);
     else if (ca_name_fits(probe->name, "*.jsonl*", NULL))
-        CA_PUSH(probe->search->arena,
-                &take(probe, CA_MSMONITOR_JSONL, msmonitor_rank(probe->name))->parts, probe->path);
+        take_monitor_lines(probe, &file.json);
     else if (first == '{')
         probe_object(probe, &file);
     else if (first == '[')
