@@ -82,6 +82,19 @@ void ca_sort_keyed(struct ca_keyed *items, size_t count)
     sort_items((struct items){(uint64_t *)items, count, 2, 0});
 }
 
+size_t ca_count_keys_up_to(const struct ca_keyed *items, size_t count, uint64_t key)
+{
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+        if (items[middle].key <= key)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
 void ca_sort_i64(int64_t *values, size_t count)
 {
     sort_items((struct items){(uint64_t *)values, count, 1, ca_int_key(0)});

@@ -12,6 +12,8 @@ struct ca_keyed {
 };
 
 void ca_sort_keyed(struct ca_keyed *items, size_t count);
+/* How many sorted items have a key of at most `key`. */
+size_t ca_count_keys_up_to(const struct ca_keyed *items, size_t count, uint64_t key);
 
 /* Keys that order as the values do, with unknown first. */
 static inline uint64_t ca_int_key(int64_t value)

@@ -53,6 +53,28 @@ struct device *ca_device_row(struct ca_loader *loader, int32_t device)
     return row;
 }
 
+void ca_shift_times(struct ca_loader *loader, ca_ns origin)
+{
+    for (enum ca_schema_index index = 0; index < CA_SCHEMA_SIZE; index++) {
+        const struct ca_table *table = ca_schema[index];
+        const struct ca_row_list *rows = &loader->data->tables[index];
+        size_t offsets[CA_MAX_SCAN_COLUMNS], count = 0;
+        for (size_t at = 0; at < table->column_count; at++)
+            if (table->columns[at].type == CA_NS)
+                offsets[count++] = table->columns[at].offset;
+        for (size_t i = 0; i < rows->count; i++) {
+            for (size_t at = 0; at < count; at++) {
+                ca_ns *time = (void *)(rows->data + i * table->row_size + offsets[at]);
+                *time = ca_end_of(*time, origin);
+            }
+        }
+    }
+    if (loader->extent.start <= loader->extent.end)
+        loader->extent =
+            (struct ca_interval){loader->extent.start + origin, loader->extent.end + origin};
+    loader->time_origin = origin;
+}
+
 struct ca_checkpoint ca_checkpoint(const struct ca_loader *loader)
 {
     struct ca_checkpoint checkpoint;

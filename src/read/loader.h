@@ -35,6 +35,7 @@ struct ca_loader {
     CA_VEC(struct ca_step_window) windows;
     struct ca_map group_names; /* from communicator to hash */
     struct ca_buffer scratch;
+    void *reader_state; /* what a reader keeps from one of its parts to the next */
 };
 
 /* A format is read in two parts, since what its summaries lack is derived from its events. */
@@ -120,6 +121,9 @@ void ca_add_group(struct ca_loader *loader, ca_str communicator, ca_str role, co
 void ca_add_metadata(struct ca_loader *loader, const char *name, struct ca_text value);
 /* The row of a device, made if it is new. */
 struct device *ca_device_row(struct ca_loader *loader, int32_t device);
+
+/* Adds `origin` to every time that has been read. */
+void ca_shift_times(struct ca_loader *loader, ca_ns origin);
 
 /* The sizes of all tables, to go back to when a file turns out to be damaged. */
 struct ca_checkpoint {

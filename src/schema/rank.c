@@ -190,12 +190,12 @@ struct ca_rows ca_rank_all_rows(const struct ca_rank *rank, const struct ca_tabl
     return rows_of((const struct ca_rank_data *)rank, index);
 }
 
-static size_t count_up_to(struct ca_rows rows, ca_ns time)
+size_t ca_count_before(struct ca_rows rows, ca_ns time)
 {
     size_t low = 0, high = rows.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (time_at(rows, middle, 0) <= time)
+        if (time_at(rows, middle, 0) < time)
             low = middle + 1;
         else
             high = middle;
@@ -215,8 +215,8 @@ struct ca_rows ca_rank_rows(const struct ca_rank *rank, const struct ca_table *t
             first++;
         end = CA_MIN(first + 1, end);
     } else if (ca_is_timed(table)) {
-        first = count_up_to(rows, rank->window_start - 1);
-        end = count_up_to(rows, rank->window_end);
+        first = ca_count_before(rows, rank->window_start);
+        end = ca_count_before(rows, CA_MIN(rank->window_end, INT64_MAX - 1) + 1);
     }
     return (struct ca_rows){ca_row(rows, first), end - first, rows.row_size};
 }

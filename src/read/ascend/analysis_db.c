@@ -37,7 +37,7 @@ static bool is_total(const char *name)
     return name && name[0] == 'T' && ca_starts_with(name, "Total");
 }
 
-static void read_times(struct ca_loader *loader, struct ca_db *db)
+void ca_ascend_read_comm_times(struct ca_loader *loader, struct ca_db *db)
 {
     struct ca_db_rows rows;
     if (!ca_db_rows_open(&rows, loader, db, "CommAnalyzerTime", LABELS, CA_T_comm_time,
@@ -96,7 +96,7 @@ void ca_ascend_read_analysis_db(struct ca_loader *loader, struct ca_db *db)
     if (CA_WANTS(loader, step_time))
         read_step_times(loader, db);
     if (CA_WANTS(loader, comm_time))
-        read_times(loader, db);
+        ca_ascend_read_comm_times(loader, db);
     if (CA_WANTS(loader, comm_bandwidth))
         read_bandwidths(loader, db);
     if (CA_WANTS(loader, comm_link))

@@ -12,6 +12,7 @@ void ca_ascend_take_metadata(struct ca_loader *loader, const char *name, struct 
 
 /* Summaries. */
 void ca_ascend_read_analysis_db(struct ca_loader *loader, struct ca_db *db);
+void ca_ascend_read_comm_times(struct ca_loader *loader, struct ca_db *db);
 void ca_ascend_read_step_times(struct ca_loader *loader, const char *path);
 void ca_ascend_read_communication(struct ca_loader *loader, const char *path);
 void ca_ascend_read_matrix(struct ca_loader *loader, const char *path);
@@ -19,6 +20,7 @@ void ca_ascend_read_matrix(struct ca_loader *loader, const char *path);
 /* Events. */
 void ca_ascend_read_profiler_db(struct ca_loader *loader, struct ca_db *db);
 void ca_ascend_read_text_events(struct ca_loader *loader);
+void ca_ascend_link_text_events(struct ca_loader *loader);
 void ca_ascend_read_kernel_csv(struct ca_loader *loader, const char *path);
 void ca_ascend_read_memory_csv(struct ca_loader *loader, const char *path);
 void ca_ascend_read_allocation_csv(struct ca_loader *loader, const char *path);

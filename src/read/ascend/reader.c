@@ -86,5 +86,10 @@ static void read_events(struct ca_loader *loader)
     ca_ascend_complete_kernels(loader);
 }
 
-const struct ca_reader ca_ascend_reader = {read_summaries, read_events,
-                                           .link_events = ca_fill_lone_device};
+static void link_events(struct ca_loader *loader)
+{
+    ca_ascend_link_text_events(loader);
+    ca_fill_lone_device(loader);
+}
+
+const struct ca_reader ca_ascend_reader = {read_summaries, read_events, link_events};

@@ -20,6 +20,20 @@ void ca_check_streams(struct ca_loader *loader);
 
 /* links.c; the events must be sorted. */
 void ca_nest_framework_ops(struct ca_loader *loader);
+
+/* Sweeps over the nested operators. For each thread it keeps the latest; its parents are the stack.
+ */
+struct ca_op_finder {
+    const struct ca_rank_data *data;
+    struct ca_map threads;
+    int32_t *latest, latest_thread;
+    size_t next;
+};
+
+struct ca_op_finder ca_op_finder_of(const struct ca_loader *loader);
+/* The innermost operator or annotation around a span, or unknown. Ask in order of `start`. */
+int32_t ca_op_around(struct ca_op_finder *finder, int32_t thread, ca_ns start, ca_ns end);
+
 /* Finds the innermost operator around each runtime call, and passes it on to what that launched. */
 void ca_link_calls_to_ops(struct ca_loader *loader);
 void ca_set_launch_times(struct ca_loader *loader);

@@ -12,14 +12,12 @@ void ca_each_device_work(struct ca_loader *loader,
     }
 }
 
-/* For each thread, the latest operator seen; its parents are the rest of the stack. */
-struct open_ops {
-    struct ca_map threads;
-    int32_t *latest;
-    int32_t latest_thread;
-};
+struct ca_op_finder ca_op_finder_of(const struct ca_loader *loader)
+{
+    return (struct ca_op_finder){loader->data, CA_MAP(loader->arena, int32_t)};
+}
 
-static int32_t *latest_on(struct open_ops *open, int32_t thread)
+static int32_t *latest_on(struct ca_op_finder *open, int32_t thread)
 {
     if (!open->latest || open->latest_thread != thread) {
         open->latest = ca_map_put(&open->threads, CA_KEY(thread));
@@ -42,7 +40,7 @@ static int32_t enclosing(const struct framework_op *ops, int32_t id, ca_ns start
 
 void ca_nest_framework_ops(struct ca_loader *loader)
 {
-    struct open_ops open = {CA_MAP(loader->arena, int32_t)};
+    struct ca_op_finder open = ca_op_finder_of(loader);
     struct framework_op *ops = CA_ITEMS(loader->data, framework_op);
     CA_ROWS_OF (framework_op, op, loader->data) {
         int32_t *latest = latest_on(&open, op->thread);
@@ -57,21 +55,27 @@ static void inherit_op(struct ca_loader *loader, struct ca_device_work *work)
         work->op = CA_ITEMS(loader->data, runtime_call)[work->launch].op;
 }
 
+int32_t ca_op_around(struct ca_op_finder *finder, int32_t thread, ca_ns start, ca_ns end)
+{
+    const struct framework_op *ops = CA_ITEMS(finder->data, framework_op);
+    size_t count = CA_SIZE(finder->data, framework_op);
+    if (!count)
+        return CA_NULL32;
+    for (; finder->next < count && ops[finder->next].start_ns <= start; finder->next++)
+        *latest_on(finder, ops[finder->next].thread) = (int32_t)finder->next;
+    int32_t id = enclosing(ops, *latest_on(finder, thread), start, end);
+    while (CA_KNOWN(id) && ops[id].kind == CA_OP_PYTHON)
+        id = ops[id].parent;
+    return id;
+}
+
 void ca_link_calls_to_ops(struct ca_loader *loader)
 {
-    struct open_ops open = {CA_MAP(loader->arena, int32_t)};
-    const struct framework_op *ops = CA_ITEMS(loader->data, framework_op);
-    size_t next = 0, count = CA_SIZE(loader->data, framework_op);
-    if (!count)
+    struct ca_op_finder finder = ca_op_finder_of(loader);
+    if (!CA_SIZE(loader->data, framework_op))
         return;
-    CA_ROWS_OF (runtime_call, call, loader->data) {
-        for (; next < count && ops[next].start_ns <= call->start_ns; next++)
-            *latest_on(&open, ops[next].thread) = (int32_t)next;
-        int32_t id = enclosing(ops, *latest_on(&open, call->thread), call->start_ns, call->end_ns);
-        while (CA_KNOWN(id) && ops[id].kind == CA_OP_PYTHON)
-            id = ops[id].parent;
-        call->op = id;
-    }
+    CA_ROWS_OF (runtime_call, call, loader->data)
+        call->op = ca_op_around(&finder, call->thread, call->start_ns, call->end_ns);
     ca_each_device_work(loader, inherit_op);
 }
 

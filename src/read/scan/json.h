@@ -28,6 +28,11 @@ struct ca_json_value {
 bool ca_json_finish_string(struct ca_json *json, const char *at, struct ca_json_value *value);
 bool ca_json_skip_nested(struct ca_json *json, struct ca_json_value *value);
 
+static inline bool ca_text_starts_with(struct ca_text text, const char *prefix)
+{
+    return text.len >= strlen(prefix) && memcmp(text.ptr, prefix, strlen(prefix)) == 0;
+}
+
 /* The text with its escapes resolved, in `scratch` if that changes it. */
 struct ca_text ca_json_unescape(struct ca_json_value value, struct ca_buffer *scratch);
 

@@ -1,0 +1,272 @@
+#include "read/scan/trace.h"
+
+enum { KEY_SLOTS = 256, LONGEST_LOOK_AHEAD = 256 };
+
+struct trace {
+    struct ca_json_file file;
+    const struct ca_trace_handler *handler;
+    struct ca_trace_outcome *outcome;
+    bool is_object, is_cut;
+    struct arg_slot {
+        const char *name;
+        uint32_t len, arg;
+    } slots[KEY_SLOTS];
+    struct ca_event event;
+};
+
+static inline size_t slot_of(struct ca_text key)
+{
+    return (key.len * 37 + (unsigned char)key.ptr[0] * 11 + (unsigned char)key.ptr[key.len - 1]) %
+           KEY_SLOTS;
+}
+
+static void index_arg_names(struct trace *trace)
+{
+    for (uint32_t arg = 0; arg < trace->handler->arg_count; arg++) {
+        struct ca_text name = ca_text_of(trace->handler->arg_names[arg]);
+        size_t slot = slot_of(name);
+        while (trace->slots[slot].name)
+            slot = (slot + 1) % KEY_SLOTS;
+        trace->slots[slot] = (struct arg_slot){name.ptr, (uint32_t)name.len, arg};
+    }
+}
+
+static inline struct ca_json_value *place_of_arg(struct trace *trace, struct ca_text key)
+{
+    if (!key.len)
+        return NULL;
+    for (size_t at = slot_of(key); trace->slots[at].name; at = (at + 1) % KEY_SLOTS) {
+        const struct arg_slot *slot = &trace->slots[at];
+        if (slot->len == key.len && memcmp(slot->name, key.ptr, key.len) == 0) {
+            trace->event.present |= (uint64_t)1 << slot->arg;
+            return &trace->event.args[slot->arg];
+        }
+    }
+    return NULL;
+}
+
+static inline struct ca_json_value *place_of_field(struct ca_event *event, struct ca_text key)
+{
+    switch (key.len) {
+    case 2:
+        return !memcmp(key.ptr, "ts", 2)   ? &event->time
+               : !memcmp(key.ptr, "id", 2) ? &event->id
+                                           : NULL;
+    case 3:
+        if (!memcmp(key.ptr + 1, "id", 2))
+            return key.ptr[0] == 'p' ? &event->pid : key.ptr[0] == 't' ? &event->tid : NULL;
+        return !memcmp(key.ptr, "cat", 3)   ? &event->category
+               : !memcmp(key.ptr, "dur", 3) ? &event->duration
+                                            : NULL;
+    case 4:
+        return !memcmp(key.ptr, "name", 4) ? &event->name : NULL;
+    default:
+        return NULL;
+    }
+}
+
+/* Works on a copy of the scanner, which the compiler can then keep in registers. */
+__attribute__((flatten)) static void scan_event(struct trace *trace)
+{
+    struct ca_json json = trace->file.json;
+    struct ca_event *event = &trace->event;
+    struct ca_json_value key, other;
+    memset(event, 0, offsetof(struct ca_event, args));
+    ca_json_enter(&json, '{');
+    while (ca_json_member(&json, &key)) {
+        struct ca_json_value *field = place_of_field(event, key.text);
+        if (!field && ca_text_is(key.text, "args") && ca_json_peek(&json) == '{') {
+            ca_json_enter(&json, '{');
+            while (ca_json_member(&json, &key)) {
+                struct ca_json_value *arg = place_of_arg(trace, key.text);
+                ca_json_read(&json, arg ? arg : &other);
+            }
+        } else if (ca_json_read(&json, field ? field : &other) && !field &&
+                   ca_text_is(key.text, "ph")) {
+            event->phase = other.text.ptr[0];
+        }
+    }
+    trace->file.json = json;
+}
+
+/* Reads on until `count` bytes lie ahead, or the file ends. */
+static void look_ahead(struct trace *trace, ptrdiff_t count)
+{
+    struct ca_json *json = &trace->file.json;
+    for (bool more = true; more && json->end - json->at < count; json->end = trace->file.stream.end)
+        more = ca_stream_more(&trace->file.stream, &json->at);
+}
+
+/* Moves past blanks and commas, however many, and returns what comes next; NUL at the end. */
+static char next_token(struct trace *trace)
+{
+    struct ca_json *json = &trace->file.json;
+    for (;; json->at++) {
+        if (json->at >= json->end)
+            look_ahead(trace, 1);
+        if (json->at >= json->end)
+            return '\0';
+        if (!*json->at)
+            return '?'; /* a hole in the file */
+        if (*json->at != ',' && (unsigned char)*json->at > ' ')
+            return *json->at;
+    }
+}
+
+/* Whether what follows a ] is what follows the list of events. */
+static bool ends_events(const struct trace *trace, const char *after)
+{
+    after = ca_json_skip_blanks(after);
+    if (trace->is_object && *after == ',')
+        return *ca_json_skip_blanks(after + 1) == '"';
+    if (trace->is_object && *after == '}')
+        after = ca_json_skip_blanks(after + 1);
+    return after >= trace->file.json.end;
+}
+
+static bool is_event_boundary(const struct trace *trace, const char *at)
+{
+    if (*at != '}')
+        return false;
+    at = ca_json_skip_blanks(at + 1);
+    if (*at == ']')
+        return ends_events(trace, at + 1);
+    return *at == ',' && *ca_json_skip_blanks(at + 1) == '{';
+}
+
+static bool is_header_boundary(const struct trace *trace, const char *at)
+{
+    static const char *const keys[] = {"\"traceEvents\"", "\"baseTimeNanoseconds\"",
+                                       "\"distributedInfo\"", "\"deviceProperties\"",
+                                       "\"host_name\""};
+    (void)trace;
+    at = *at == ',' ? ca_json_skip_blanks(at + 1) : NULL;
+    for (size_t i = 0; at && i < CA_COUNT(keys); i++)
+        if (ca_starts_with(at, keys[i]))
+            return true;
+    return false;
+}
+
+/* Gives up the element that began at `start`, and moves just past the next boundary. */
+static bool recover(struct trace *trace, struct ca_json start,
+                    bool (*is_boundary)(const struct trace *, const char *))
+{
+    struct ca_json *json = &trace->file.json;
+    bool ran_out = ca_json_ran_out(json);
+    uint64_t offset = ca_stream_position(&trace->file.stream, start.at);
+    *json = start;
+    if (!ran_out && !trace->outcome->skipped++)
+        trace->outcome->first_skipped = offset;
+    for (; !ran_out; json->at++) {
+        look_ahead(trace, LONGEST_LOOK_AHEAD);
+        if (json->at >= json->end)
+            break;
+        if (is_boundary(trace, json->at)) {
+            json->at++;
+            return true;
+        }
+    }
+    trace->is_cut = ran_out;
+    return false;
+}
+
+/* The scanner stands after the [. False if the file ends inside the list. */
+static bool scan_events(struct trace *trace)
+{
+    struct ca_json *json = &trace->file.json;
+    for (char token; (token = next_token(trace));) {
+        if (token == ']') {
+            json->at++;
+            return true;
+        }
+        struct ca_json start = *json;
+        do
+            scan_event(trace);
+        while (ca_json_again(&trace->file, &start));
+        if (!json->failed) {
+            trace->outcome->events++;
+            trace->handler->on_event(trace->handler->context, &trace->event);
+        } else if (!recover(trace, start, is_event_boundary)) {
+            return false;
+        }
+    }
+    trace->is_cut = true;
+    return false;
+}
+
+/* True if it was traceEvents, whose [ has then been read. */
+static bool scan_header_entry(struct trace *trace)
+{
+    struct ca_json *json = &trace->file.json;
+    struct ca_json_value key, value;
+    json->first = true;
+    if (!ca_json_member(json, &key))
+        return false;
+    if (ca_text_is(key.text, "traceEvents"))
+        return ca_json_enter(json, '[');
+    if (!ca_json_read(json, &value))
+        return false;
+    const char *after = ca_json_skip_blanks(json->at);
+    bool is_last_in_file = after >= json->end && trace->file.stream.ended;
+    if (*after != ',' && *after != '}' && !is_last_in_file)
+        return ca_json_error(json, after);
+    if (trace->handler->on_header)
+        trace->handler->on_header(trace->handler->context, key.text, value);
+    return false;
+}
+
+static void scan_object(struct trace *trace)
+{
+    struct ca_json *json = &trace->file.json;
+    for (char token; (token = next_token(trace)) != '}';) {
+        if (!token) {
+            trace->is_cut = true;
+            return;
+        }
+        struct ca_json start = *json;
+        bool at_events;
+        do
+            at_events = scan_header_entry(trace);
+        while (ca_json_again(&trace->file, &start));
+        if (json->failed ? !recover(trace, start, is_header_boundary)
+                         : at_events && !scan_events(trace))
+            return;
+    }
+    json->at++;
+}
+
+/* Files that were joined end to end hold several lists; anything else after the first is damage. */
+static void scan_documents(struct trace *trace)
+{
+    struct ca_json *json = &trace->file.json;
+    char token = next_token(trace);
+    trace->is_object = token == '{';
+    if (trace->is_object) {
+        json->at++;
+        scan_object(trace);
+        token = next_token(trace);
+    }
+    for (; token == '[' && !trace->is_object; token = next_token(trace)) {
+        json->at++;
+        scan_events(trace);
+    }
+    if (token && !trace->is_cut && !trace->outcome->skipped++)
+        trace->outcome->first_skipped = ca_stream_position(&trace->file.stream, json->at);
+}
+
+bool ca_scan_trace(const char *path, const struct ca_trace_handler *handler,
+                   struct ca_trace_outcome *outcome, struct ca_error *err)
+{
+    struct trace trace = {.handler = handler, .outcome = outcome};
+    *outcome = (struct ca_trace_outcome){0};
+    if (!ca_json_open(&trace.file, path, err))
+        return false;
+    index_arg_names(&trace);
+    scan_documents(&trace);
+    if (trace.file.stream.problem.text[0])
+        outcome->cut = trace.file.stream.problem;
+    else if (trace.is_cut)
+        ca_set_error(&outcome->cut, "it is cut short");
+    ca_stream_close(&trace.file.stream);
+    return true;
+}

@@ -1,0 +1,181 @@
+#include "read/traces.h"
+
+#include "base/hash.h"
+
+ptrdiff_t ca_read_trace(struct ca_loader *loader, const char *path,
+                        const struct ca_trace_handler *handler)
+{
+    struct ca_trace_outcome outcome;
+    struct ca_error err;
+    if (!ca_scan_trace(path, handler, &outcome, &err)) {
+        ca_report_unreadable(loader, path, err.text);
+        return -1;
+    }
+    if (outcome.skipped)
+        ca_add_issue(
+            loader->issues, path, "bad_json", (int64_t)outcome.skipped,
+            "%zu event%s or header entr%s skipped for not being valid JSON, such as a name with "
+            "an unescaped quote; the first is at byte %llu",
+            outcome.skipped, ca_plural(outcome.skipped), outcome.skipped == 1 ? "y" : "ies",
+            (unsigned long long)outcome.first_skipped);
+    if (outcome.cut.text[0])
+        ca_add_issue(
+            loader->issues, path, "cut_short", 1,
+            "%s; its %zu complete event%s kept, but later ones, often the device's, are missing",
+            outcome.cut.text, outcome.events, outcome.events == 1 ? " is" : "s are");
+    return (ptrdiff_t)outcome.events;
+}
+
+int32_t ca_lane_number(struct ca_json_value id)
+{
+    int64_t number;
+    if (ca_parse_int(id.text, &number))
+        return (int32_t)(number & INT32_MAX);
+    if (!id.text.len)
+        return CA_NULL32;
+    const char *blank = memrchr(id.text.ptr, ' ', id.text.len);
+    if (blank &&
+        ca_parse_int((struct ca_text){blank + 1, (size_t)(id.text.ptr + id.text.len - blank - 1)},
+                     &number))
+        return (int32_t)(number & INT32_MAX);
+    return (int32_t)(ca_hash_bytes(id.text.ptr, id.text.len) & INT32_MAX);
+}
+
+struct ca_interval ca_event_span(const struct ca_event *event)
+{
+    ca_ns start = ca_json_time(event->time);
+    return (struct ca_interval){start, ca_end_of(start, ca_json_time(event->duration))};
+}
+
+bool ca_take_step(struct ca_loader *loader, struct ca_text name, struct ca_interval span)
+{
+    static const char prefix[] = "ProfilerStep#";
+    size_t len = sizeof prefix - 1;
+    int64_t number;
+    if (name.len <= len || memcmp(name.ptr, prefix, len) != 0 ||
+        !ca_parse_int((struct ca_text){name.ptr + len, name.len - len}, &number))
+        return false;
+    *CA_ADD(loader->data, step) = (struct step){ca_small_id(number), span.start, span.end};
+    return true;
+}
+
+/* Frames that are joined by ";\r\n" or ";" become one a line. */
+static ca_str keep_call_stack(struct ca_loader *loader, struct ca_json_value stack)
+{
+    if (stack.kind != CA_JSON_STRING && stack.kind != CA_JSON_ESCAPED)
+        return NULL;
+    struct ca_buffer *text = &loader->scratch;
+    if (stack.kind == CA_JSON_STRING) {
+        text->len = 0;
+        ca_put_bytes(text, stack.text.ptr, stack.text.len);
+    }
+    ca_json_unescape(stack, text);
+    char *out = ca_buffer_room(text, 0) - text->len;
+    size_t len = 0;
+    for (struct ca_text rest = {out, text->len}, frame; ca_split(&rest, ';', &frame);) {
+        frame = ca_trim(frame);
+        if (frame.len && len)
+            out[len++] = '\n';
+        memmove(out + len, frame.ptr, frame.len);
+        len += frame.len;
+    }
+    return len ? ca_keep(loader, (struct ca_text){out, len}) : NULL;
+}
+
+struct ca_op_args ca_wanted_op_args(const struct ca_loader *loader, struct ca_op_args all)
+{
+    if (!CA_WANTS_COLUMN(loader, framework_op, input_shapes))
+        all.shapes = all.dtypes = -1;
+    if (!CA_WANTS_COLUMN(loader, framework_op, call_stack))
+        all.stack = -1;
+    return all;
+}
+
+struct framework_op *ca_add_traced_op(struct ca_loader *loader, const struct ca_event *event,
+                                      struct ca_interval span, enum ca_op_kind kind,
+                                      const struct ca_op_args *args)
+{
+    struct framework_op *op = CA_ADD(loader->data, framework_op);
+    op->start_ns = span.start;
+    op->end_ns = span.end;
+    op->name = ca_keep_json(loader, event->name);
+    op->kind = (int32_t)kind;
+    op->thread = ca_lane_number(event->tid);
+    op->sequence = ca_small_id(ca_arg_int(event, args->sequence));
+    if (args->shapes >= 0) {
+        op->input_shapes = ca_keep_arg(loader, event, args->shapes);
+        op->input_dtypes = ca_keep_arg(loader, event, args->dtypes);
+    }
+    if (args->stack >= 0)
+        op->call_stack = keep_call_stack(loader, ca_event_arg(event, args->stack));
+    return op;
+}
+
+struct ca_flows ca_flows_in(struct ca_arena *arena)
+{
+    return (struct ca_flows){.halves = CA_MAP(arena, struct ca_flow)};
+}
+
+/* An end that has not been seen has the time 0. True if the flow is whole now. */
+static bool complete(struct ca_flows *flows, struct ca_flow *half, const struct ca_flow *other)
+{
+    if (other->from.time)
+        half->from = other->from;
+    else
+        half->to = other->to;
+    if (!half->from.time || !half->to.time)
+        return false;
+    CA_PUSH(flows->halves.arena, &flows->whole, *half);
+    *half = (struct ca_flow){0};
+    return true;
+}
+
+void ca_add_flow_end(struct ca_flows *flows, const struct ca_event *event)
+{
+    struct ca_flow seen = {0};
+    *(event->phase == 's' ? &seen.from : &seen.to) =
+        (struct ca_flow_end){ca_json_time(event->time), ca_lane_number(event->tid)};
+    uint64_t id =
+        ca_hash_bytes(event->id.text.ptr, event->id.text.len); /* ids can exceed 64 bits */
+    if (flows->has_latest && flows->latest_id == id) {
+        flows->has_latest = !complete(flows, &flows->latest, &seen);
+        return;
+    }
+    struct ca_flow *waiting = ca_map_get(&flows->halves, CA_KEY(id));
+    if (waiting && (waiting->from.time || waiting->to.time)) {
+        complete(flows, waiting, &seen);
+        return;
+    }
+    if (flows->has_latest)
+        *(struct ca_flow *)ca_map_put(&flows->halves, CA_KEY(flows->latest_id)) = flows->latest;
+    flows->latest = seen;
+    flows->latest_id = id;
+    flows->has_latest = true;
+}
+
+size_t ca_first_starting_at(const struct ca_rank_data *data, enum ca_schema_index table, ca_ns time)
+{
+    return ca_count_before(ca_rank_all_rows(&data->rank, ca_schema[table]), time);
+}
+
+int32_t ca_op_at(const struct ca_rank_data *data, struct ca_flow_end place)
+{
+    const struct framework_op *ops = CA_ITEMS(data, framework_op);
+    int32_t found = CA_NULL32;
+    for (size_t i = ca_first_starting_at(data, CA_T_framework_op, place.time);
+         i < CA_SIZE(data, framework_op) && ops[i].start_ns == place.time; i++)
+        if (ops[i].thread == place.lane && ops[i].kind != CA_OP_PYTHON)
+            found = (int32_t)i;
+    return found;
+}
+
+void ca_link_origins(struct ca_rank_data *data, const struct ca_flows *flows, ca_ns shift)
+{
+    CA_FOR (flow, &flows->whole) {
+        int32_t to = ca_op_at(data, (struct ca_flow_end){flow->to.time + shift, flow->to.lane});
+        if (CA_KNOWN(to))
+            CA_ITEMS(data, framework_op)
+            [to].origin =
+                ca_op_at(data, (struct ca_flow_end){flow->from.time + shift, flow->from.lane});
+    }
+}
