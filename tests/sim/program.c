@@ -1,0 +1,220 @@
+/* A Megatron-style step: transformer layers on a one-forward-one-backward pipeline schedule. */
+#include "program.h"
+
+#define VOCABULARY_SLICE 256 /* small, so that the stages of a healthy job are balanced */
+
+struct builder {
+    struct ca_arena *arena;
+    const struct job *job;
+    struct program program;
+    int stage, layers;
+    double layer_fraction; /* of a further layer's work */
+    int64_t hidden, slice; /* the model's width, and a tensor-parallel rank's share of it */
+    bool backward;
+    int microbatch;
+    size_t *forward_start, *forward_end; /* by microbatch: its forward pass in the code */
+};
+
+static void emit(struct builder *b, struct instruction instruction)
+{
+    if (instruction.action == COMMUNICATE && group_of(b->job, instruction.role, 0).size < 2)
+        return;
+    instruction.backward = b->backward;
+    instruction.microbatch = b->microbatch;
+    if (instruction.action == LAUNCH) {
+        struct operands operands =
+            operands_of(instruction.kernel, instruction.rows ? instruction.rows : TOKENS,
+                        instruction.in, instruction.out);
+        b->program.compute += kernel_cost(instruction.kernel, &operands);
+        if (instruction.kernel->node && !b->backward)
+            instruction.sequence = b->program.code.count + 1;
+    }
+    CA_PUSH(b->arena, &b->program.code, instruction);
+}
+
+#define EMIT(b, ...) emit(b, (struct instruction){__VA_ARGS__})
+#define MODULE(b, ...) EMIT(b, ENTER, .span = SPAN_MODULE, __VA_ARGS__)
+
+static void launch(struct builder *b, const struct kernel_type *kernel, int64_t in, int64_t out)
+{
+    EMIT(b, LAUNCH, .kernel = kernel, .in = in, .out = out);
+}
+
+static void sum_activations(struct builder *b)
+{
+    EMIT(b, COMMUNICATE, .collective = ALL_REDUCE, .role = ROLE_TP, .in = b->hidden);
+}
+
+static void attention(struct builder *b)
+{
+    launch(b, &norm_kernel, b->hidden, b->hidden);
+    MODULE(b, .name = "Attention", .splits_tensor = true);
+    launch(b, &matmul_kernel, b->hidden, 3 * b->slice);
+    launch(b, &rotary_kernel, 2 * b->slice, 2 * b->slice);
+    launch(b, &attention_kernel, b->slice, b->slice);
+    launch(b, &matmul_kernel, b->slice, b->hidden);
+    sum_activations(b);
+    EMIT(b, LEAVE);
+    launch(b, &add_kernel, b->hidden, b->hidden);
+}
+
+static void feed_forward(struct builder *b)
+{
+    bool moe = b->job->moe;
+    const struct kernel_type *product = moe ? &expert_kernel : &matmul_kernel;
+    launch(b, &norm_kernel, b->hidden, b->hidden);
+    MODULE(b, .name = moe ? "MoE" : "MLP", .splits_tensor = true);
+    EMIT(b, COMMUNICATE, .collective = ALL_TO_ALL, .role = ROLE_EP, .in = b->slice);
+    EMIT(b, LAUNCH, .kernel = product, .in = b->hidden, .out = 6 * b->slice, .routed = moe);
+    EMIT(b, LAUNCH, .kernel = &swiglu_kernel, .in = 6 * b->slice, .out = 3 * b->slice,
+         .routed = moe);
+    EMIT(b, LAUNCH, .kernel = product, .in = 3 * b->slice, .out = b->hidden, .routed = moe);
+    EMIT(b, COMMUNICATE, .collective = ALL_TO_ALL, .role = ROLE_EP, .in = b->slice);
+    sum_activations(b);
+    EMIT(b, LEAVE);
+    launch(b, &add_kernel, b->hidden, b->hidden);
+}
+
+static void upload_microbatch(struct builder *b)
+{
+    EMIT(b, UPLOAD, .in = 4);
+    EMIT(b, SYNCHRONIZE, .name = "aten::_to_copy");
+}
+
+static void forward(struct builder *b, int microbatch)
+{
+    b->microbatch = microbatch;
+    EMIT(b, ENTER, .span = SPAN_PHASE, .name = "forward_step");
+    upload_microbatch(b);
+    EMIT(b, ALLOCATE, .in = b->layers * (4 * b->hidden + 13 * b->slice));
+    b->forward_start[microbatch] = b->program.code.count;
+    if (b->stage == 0)
+        launch(b, &embedding_kernel, 1, b->hidden);
+    for (int layer = 0; layer < b->layers; layer++) {
+        MODULE(b, .name = "TransformerLayer", .is_layer = true);
+        attention(b);
+        feed_forward(b);
+        for (int i = 0; i < b->job->extra_kernels; i++)
+            launch(b, i % 2 ? &add_kernel : &scale_kernel, b->hidden, b->hidden);
+        EMIT(b, LEAVE);
+    }
+    /* Work short of a whole layer is one more projection; a layer costs about 19 slices. */
+    int64_t projection = llround(b->layer_fraction * 19 * (double)b->slice / 8) * 8;
+    if (projection)
+        launch(b, &matmul_kernel, b->hidden, projection);
+    if (b->stage == b->job->pp - 1) {
+        launch(b, &matmul_kernel, b->hidden, VOCABULARY_SLICE);
+        launch(b, &loss_kernel, VOCABULARY_SLICE, VOCABULARY_SLICE);
+    }
+    b->forward_end[microbatch] = b->program.code.count;
+    EMIT(b, LEAVE);
+}
+
+static int64_t layer_weights(const struct builder *b)
+{
+    return 13 * b->hidden * b->slice;
+}
+
+static void differentiate(struct builder *b, const struct instruction *launched)
+{
+    const char *node = launched->kernel->node;
+    EMIT(b, ENTER, .span = SPAN_OP,
+         .name = ca_format(b->arena, "autograd::engine::evaluate_function: %s", node));
+    EMIT(b, ENTER, .span = SPAN_OP, .name = node, .sequence = launched->sequence);
+    for (size_t i = 0; i < 2 && launched->kernel->gradients[i]; i++)
+        EMIT(b, LAUNCH, .kernel = launched->kernel->gradients[i], .routed = launched->routed,
+             .in = i ? launched->in : launched->out, .out = i ? launched->out : launched->in);
+    EMIT(b, LEAVE);
+    EMIT(b, LEAVE);
+}
+
+/* The forward pass in reverse. The last one hands each layer's gradients over as it goes. */
+static void backward(struct builder *b, int microbatch)
+{
+    b->microbatch = microbatch;
+    EMIT(b, ENTER, .span = SPAN_PHASE, .name = "backward_step");
+    b->backward = true;
+    for (size_t at = b->forward_end[microbatch]; at-- > b->forward_start[microbatch];) {
+        struct instruction step = b->program.code.items[at];
+        if (step.action == LAUNCH)
+            differentiate(b, &step);
+        else if (step.action == COMMUNICATE && step.collective == ALL_TO_ALL)
+            emit(b, step);
+        else if (step.splits_tensor)
+            sum_activations(b);
+        else if (step.is_layer && microbatch == b->job->microbatches - 1)
+            for (int bucket = 0; bucket < b->job->buckets; bucket++)
+                EMIT(b, COMMUNICATE, .collective = ALL_REDUCE, .role = ROLE_DP, .overlapped = true,
+                     .rows = 1, .in = layer_weights(b) / b->job->buckets);
+    }
+    EMIT(b, RELEASE);
+    b->backward = false;
+    EMIT(b, LEAVE);
+}
+
+static void pass(struct builder *b, enum collective collective, int toward)
+{
+    if (b->stage + toward >= 0 && b->stage + toward < b->job->pp)
+        EMIT(b, COMMUNICATE, .collective = collective, .role = ROLE_PP, .toward = toward,
+             .in = b->slice);
+}
+
+/* Where two stages exchange, the activation goes first on both, so that neither blocks for good. */
+static void schedule(struct builder *b)
+{
+    int count = b->job->microbatches, warm_up = CA_MIN(b->job->pp - 1 - b->stage, count);
+    pass(b, RECEIVE, -1);
+    for (int next = 0; next < count + warm_up; next++) {
+        if (next < count) {
+            forward(b, next);
+            pass(b, SEND, +1);
+        }
+        if (next >= warm_up) {
+            pass(b, RECEIVE, +1);
+            backward(b, next - warm_up);
+        }
+        if (next + 1 < count)
+            pass(b, RECEIVE, -1);
+        if (next >= warm_up)
+            pass(b, SEND, -1);
+    }
+}
+
+static void optimize(struct builder *b)
+{
+    EMIT(b, ENTER, .span = SPAN_PHASE, .name = "Optimizer.step#AdamW.step");
+    EMIT(b, JOIN);
+    EMIT(b, COMMUNICATE, .collective = ALL_REDUCE, .role = ROLE_MP, .rows = 1, .in = 2);
+    for (int layer = 0; layer < b->layers; layer++)
+        EMIT(b, LAUNCH, .kernel = &adam_kernel, .rows = 1, .in = layer_weights(b),
+             .out = layer_weights(b));
+    EMIT(b, LEAVE);
+    EMIT(b, COMMUNICATE, .collective = ALL_REDUCE, .role = ROLE_DP, .rows = 1, .in = 2);
+    EMIT(b, SYNCHRONIZE, .name = "aten::item");
+}
+
+struct program build_program(struct ca_arena *arena, const struct job *job, int stage)
+{
+    double layers = job->layers * fault_factor(job, STAGE_IMBALANCE, stage * job->tp * job->dp, 1);
+    /* The model widens with the tensor group, so that a rank's share of the work stays alike. */
+    int64_t slice = llround(1536 / sqrt(job->tp) / 64) * 64;
+    struct builder *b = &(struct builder){
+        .arena = arena,
+        .job = job,
+        .stage = stage,
+        .layers = (int)(layers + 1e-9),
+        .layer_fraction = fmod(layers + 1e-9, 1),
+        .hidden = slice * job->tp,
+        .slice = slice,
+        .forward_start = CA_NEW(arena, size_t, (size_t)job->microbatches),
+        .forward_end = CA_NEW(arena, size_t, (size_t)job->microbatches),
+    };
+    int64_t weights = b->layers * layer_weights(b);
+    EMIT(b, ENTER, .span = SPAN_STEP);
+    EMIT(b, LAUNCH, .kernel = &zero_kernel, .rows = 1, .in = weights, .out = weights);
+    EMIT(b, LOAD_BATCH);
+    schedule(b);
+    optimize(b);
+    EMIT(b, LEAVE);
+    return b->program;
+}

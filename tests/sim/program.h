@@ -1,0 +1,55 @@
+/* What a rank's host does in one step. All ranks of a pipeline stage run the same program. */
+#ifndef SIM_PROGRAM_H
+#define SIM_PROGRAM_H
+
+#include "job.h"
+#include "operators.h"
+
+/* In a microbatch of a healthy job. */
+#define TOKENS 4096
+
+enum action {
+    LAUNCH,      /* a kernel */
+    UPLOAD,      /* a copy to the device */
+    COMMUNICATE, /* the compute stream waits for it, unless it is `overlapped` */
+    JOIN,        /* the compute stream waits for the overlapped communication */
+    SYNCHRONIZE, /* the host waits for the compute stream */
+    LOAD_BATCH,
+    ALLOCATE,
+    RELEASE,
+    ENTER, /* a span on the host */
+    LEAVE,
+};
+
+enum span_kind { SPAN_STEP, SPAN_PHASE, SPAN_MODULE, SPAN_OP, SPAN_LOADER, SPAN_SYNC, SPAN_GC };
+
+struct instruction {
+    enum action action;
+    bool backward; /* on the autograd thread */
+    int microbatch;
+
+    /* The data: `rows` (0: a row for each token) of width `in`, which become width `out`. */
+    int64_t rows, in, out;
+    bool routed; /* the tokens are those sent to this rank's experts */
+    const struct kernel_type *kernel;
+    size_t sequence; /* from 1; equal on a forward kernel and its autograd node */
+
+    enum collective collective;
+    enum role role;
+    int toward; /* of a send or receive: -1 is the stage before, +1 the one after */
+    bool overlapped;
+
+    enum span_kind span;
+    const char *name;
+    bool splits_tensor; /* a module whose input gradient is summed over the tensor group */
+    bool is_layer;      /* a module whose weight gradients are summed over the replicas */
+};
+
+struct program {
+    CA_VEC(struct instruction) code;
+    double compute; /* nanoseconds of kernels in a healthy step */
+};
+
+struct program build_program(struct ca_arena *arena, const struct job *job, int stage);
+
+#endif
