@@ -27,6 +27,8 @@ CA_DECLARE_TABLE(matrix, MATRIX_COLUMNS);
     COL(f64, transit_time, "Time for that", .unit = "ms")                                          \
     COL(f64, bandwidth, "Size over time", .unit = "GB/s")
 CA_DECLARE_TABLE(link_sum, LINK_SUM_COLUMNS);
+/* Those that moved enough for their bandwidth to mean something. */
+CA_DECLARE_TABLE(busy_link, LINK_SUM_COLUMNS);
 
 extern const struct ca_recipe communication_matrix_sum_recipe;
 

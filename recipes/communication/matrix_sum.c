@@ -183,7 +183,8 @@ CA_RECIPE(communication_matrix_sum) = {
                          .uses = CA_TABLES(&group_mapping_table)},
                         {.reduce = sum_link, .over = &link_part_table}, {.once = summarise_links}),
     .writes = CA_TABLES(&matrix_table, &link_sum_table, &group_bandwidth_table),
-    .charts = CA_CHARTS({CA_HEAT_MAP, "Link bandwidth", &link_sum_table, .x = "dst_rank",
+    .charts = CA_CHARTS({CA_HEAT_MAP, "Link bandwidth", &busy_link_table, .x = "dst_rank",
                          .y = "src_rank", .values = "bandwidth", .unit = "GB/s", .low_is_bad = true,
-                         .is_headline = true}),
+                         .is_headline = true,
+                         .note = "Links that moved less than 1 MB are left out."}),
 };

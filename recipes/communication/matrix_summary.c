@@ -14,6 +14,8 @@ static const double LEAST_MB = 1;
     COL(f64, share, "Of the median")
 CA_TABLE(rated, RATED_COLUMNS);
 
+CA_DEFINE_TABLE(busy_link, LINK_SUM_COLUMNS);
+
 typedef CA_VEC(struct rated) ratings;
 
 static void say_slowest(struct ca_job *job, const char *what, ratings *all)
@@ -42,13 +44,16 @@ static void say_slowest(struct ca_job *job, const char *what, ratings *all)
 static void say_slowest_links(struct ca_job *job)
 {
     ratings links = {0};
-    CA_EACH (link_sum, link, job)
-        if (link->transit_size >= LEAST_MB && link->transit_time > 0)
-            CA_PUSH(ca_scratch(job), &links,
-                    (struct rated){link->transport_type,
-                                   ca_format(ca_scratch(job), "rank %d - rank %d", link->src_rank,
-                                             link->dst_rank),
-                                   link->bandwidth});
+    CA_EACH (link_sum, link, job) {
+        if (!(link->transit_size >= LEAST_MB && link->transit_time > 0))
+            continue;
+        ca_emit(job, &busy_link_table, link);
+        CA_PUSH(ca_scratch(job), &links,
+                (struct rated){
+                    link->transport_type,
+                    ca_format(ca_scratch(job), "rank %d - rank %d", link->src_rank, link->dst_rank),
+                    link->bandwidth});
+    }
     say_slowest(job, "links", &links);
 }
 
