@@ -49,7 +49,8 @@ struct ca_read {
     const struct ca_table *table;
     /* Besides the table's times, which always come. Others may be left unknown. "*" is all. */
     const char *columns;
-    bool optional; /* otherwise a rank without such rows is skipped, with a warning */
+    bool optional;      /* otherwise a rank without such rows is skipped, with a warning */
+    bool under_step_id; /* is read only when --step_id is given */
 };
 
 struct ca_stage {
@@ -130,6 +131,9 @@ struct ca_recipe {
     bool changes_input; /* not part of -m full */
     bool on_request;    /* not part of -m full, for another reason */
     bool leads;         /* its summary is the verdict, and comes before all others */
+    /* When it is only needed, and a run has no profiles, its tables may come from earlier output.
+     */
+    bool restorable;
 };
 
 /* Defines a recipe. The build finds a built-in one by this line; a plug-in holds exactly one. */
@@ -153,6 +157,10 @@ struct ca_recipe {
 #define CA_WANT(row, columns)                                                                      \
     {                                                                                              \
         &row##_table, columns, true                                                                \
+    }
+#define CA_WANT_UNDER_STEP_ID(row, columns)                                                        \
+    {                                                                                              \
+        &row##_table, columns, true, true                                                          \
     }
 
 /* ---- Reading rows ---- */

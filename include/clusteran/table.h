@@ -47,6 +47,7 @@ struct ca_column {
     bool hidden;                   /* for ordering and grouping; not exported */
     bool db_only;                  /* left out of CSV and workbooks */
     bool text_only;                /* left out of the database */
+    bool counts_rows;              /* CA_I64, `db_only`: is written as the row's number, from 0 */
 };
 
 struct ca_table {
@@ -59,7 +60,8 @@ struct ca_table {
     const char *key;   /* columns that CA_UPSERT matches and a reduce stage groups by */
     const char *order; /* columns that rows are sorted by, "-" first for descending; stable */
     size_t limit;      /* keep only so many rows, after ordering; 0 keeps all */
-    const char *csv;   /* its file for --export_type text: NAME.csv by default, "" for none */
+    /* Its file for --export_type text: NAME.csv by default, "" for none. <time> is the run's. */
+    const char *csv;
     const char *csv_time_unit; /* "Us" or "Ms": CSV rescales and renames the columns named *Ns */
     bool keep_empty;           /* is written even without rows */
     const char *recorded_by;   /* schema tables: the profiler setting that records these facts */

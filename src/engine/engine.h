@@ -125,6 +125,9 @@ void ca_run_maps(struct ca_engine *engine, struct ca_instance *const *instances,
 /* stage_reduce.c */
 void ca_run_reduce(struct ca_engine *engine, struct ca_instance *instance);
 
+/* restore.c: after a side failed to open. Whether its recipes can take earlier results instead. */
+bool ca_restore_side(struct ca_engine *engine, enum ca_side side);
+
 /* outbox.c */
 /* After each callback; `ok` is what it returned. */
 void ca_end_callback(struct ca_job *job, bool ok);

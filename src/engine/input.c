@@ -3,7 +3,7 @@
 
 #include "base/path.h"
 
-static bool is_selected(const struct ca_selection *selection, int32_t rank)
+bool ca_selects_rank(const struct ca_selection *selection, int32_t rank)
 {
     CA_FOR (range, &selection->ranks)
         if (rank >= range->first && rank <= range->last)
@@ -46,7 +46,7 @@ static bool select_ranks(struct ca_input *input, const ca_sources *all, struct c
     ca_i32_vec selected = {0};
     CA_FOR (source, all) {
         CA_PUSH(input->arena, &input->found, source->rank);
-        if (is_selected(input->selection, source->rank)) {
+        if (ca_selects_rank(input->selection, source->rank)) {
             CA_PUSH(input->arena, &input->sources, *source);
             CA_PUSH(input->arena, &selected, source->rank);
         }
@@ -73,7 +73,7 @@ bool ca_input_open(struct ca_input *input, struct ca_arena *arena,
               select_ranks(input, &all, &met, err);
     /* When nothing was found, the error already tells the first issue. */
     for (size_t i = !all.count; i < met.list.count; i++)
-        if (!CA_KNOWN(met.list.items[i].rank) || is_selected(selection, met.list.items[i].rank))
+        if (!CA_KNOWN(met.list.items[i].rank) || ca_selects_rank(selection, met.list.items[i].rank))
             ca_log_issue(issues, &met.list.items[i]);
     ca_print_issues(issues);
     return ok;

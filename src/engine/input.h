@@ -20,6 +20,8 @@ struct ca_input {
     bool was_read;
 };
 
+bool ca_selects_rank(const struct ca_selection *selection, int32_t rank);
+
 CA_MUST_USE bool ca_input_open(struct ca_input *input, struct ca_arena *arena,
                                const struct ca_selection *selection,
                                const struct ca_resources *resources, struct ca_issue_log *issues,

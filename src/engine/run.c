@@ -8,14 +8,15 @@ static bool open_inputs(struct ca_engine *engine)
 {
     const struct ca_request *request = engine->request;
     if (!ca_input_open(&engine->inputs[CA_CURRENT], &engine->arena, &request->input,
-                       &request->resources, &engine->issues, &engine->err))
+                       &request->resources, &engine->issues, &engine->err) &&
+        !ca_restore_side(engine, CA_CURRENT))
         return false;
     if (!request->baseline.path)
         return true;
     bool ok = ca_input_open(&engine->inputs[CA_BASELINE], &engine->arena, &request->baseline,
                             &request->resources, &engine->issues, &engine->err);
     engine->inputs[CA_BASELINE].is_baseline = true;
-    return ok || ca_context(&engine->err, "baseline");
+    return ok || ca_restore_side(engine, CA_BASELINE) || ca_context(&engine->err, "baseline");
 }
 
 static const char *explain_stop(struct ca_engine *engine, const struct ca_instance *instance)

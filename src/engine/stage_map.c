@@ -124,7 +124,8 @@ static void pass_over_side(struct ca_engine *engine, struct ca_instance *const *
         if (instances[i]->stage->wants)
             ask_for_ranks(&mapping, mapping.instances.count - 1);
         for (const struct ca_read *read = instances[i]->stage->reads; read && read->table; read++)
-            ca_add_needs(&pass.needs, ca_schema_index_of(read->table), read->columns);
+            if (!read->under_step_id || CA_KNOWN(engine->inputs[side].selection->step))
+                ca_add_needs(&pass.needs, ca_schema_index_of(read->table), read->columns);
     }
     if (!mapping.instances.count)
         return;

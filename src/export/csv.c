@@ -3,6 +3,8 @@
 
 #include <clusteran/csv.h>
 
+#include <time.h>
+
 enum { FLUSH_SIZE = 256 << 10 };
 
 static bool looks_like_formula(const char *text)
@@ -99,8 +101,24 @@ static bool write_table(const struct ca_store *store, const char *name, struct c
     return ca_output_finish(&file, err);
 }
 
+/* In UTC, and the same whenever it is asked for, so that all exports agree on a file's name. */
+static const char *time_of_run(void)
+{
+    static char text[sizeof "20240101100000"];
+    time_t now = time(NULL);
+    struct tm parts;
+    if (!text[0] && gmtime_r(&now, &parts))
+        (void)strftime(text, sizeof text, "%Y%m%d%H%M%S", &parts);
+    return text;
+}
+
 const char *ca_csv_name(struct ca_arena *arena, const struct ca_table *table)
 {
+    static const char placeholder[] = "<time>";
+    const char *stamp = table->csv ? strstr(table->csv, placeholder) : NULL;
+    if (stamp)
+        return ca_format(arena, "%.*s%s%s", (int)(stamp - table->csv), table->csv, time_of_run(),
+                         stamp + strlen(placeholder));
     if (table->csv)
         return table->csv[0] ? table->csv : NULL;
     return ca_format(arena, "%s.csv", ca_table_name(table));

@@ -15,6 +15,25 @@ static bool holds(const ca_store_list *tables, const char *name)
     return false;
 }
 
+static void write_rows(struct ca_arena *arena, struct ca_db_writer *writer,
+                       const struct ca_store *store)
+{
+    const struct ca_table *table = store->table;
+    const struct ca_column *counter = NULL;
+    for (size_t i = 0; i < table->column_count; i++)
+        counter = table->columns[i].counts_rows ? &table->columns[i] : counter;
+    char *numbered = ca_alloc_raw(arena, 1, table->row_size);
+    int64_t number = 0;
+    struct ca_cursor cursor = ca_cursor_on(store);
+    for (const void *row; (row = ca_cursor_next(&cursor));) {
+        if (counter) {
+            row = memcpy(numbered, row, table->row_size);
+            CA_FIELD(int64_t, counter, numbered) = number++;
+        }
+        ca_db_file_add_row(writer, row, 0, 0);
+    }
+}
+
 static bool write_tables(struct ca_db_file *file, const ca_store_list *tables, struct ca_error *err)
 {
     struct ca_db_writer **writers = CA_NEW(file->arena, struct ca_db_writer *, tables->count);
@@ -27,11 +46,8 @@ static bool write_tables(struct ca_db_file *file, const ca_store_list *tables, s
     }
     if (!ca_db_file_begin_rows(file, err))
         return false;
-    for (size_t i = 0; i < tables->count; i++) {
-        struct ca_cursor cursor = ca_cursor_on(tables->items[i]);
-        for (const void *row; (row = ca_cursor_next(&cursor));)
-            ca_db_file_add_row(writers[i], row, 0, 0);
-    }
+    for (size_t i = 0; i < tables->count; i++)
+        write_rows(file->arena, writers[i], tables->items[i]);
     return ca_db_file_end_rows(file, err);
 }
 
