@@ -1,0 +1,120 @@
+/* ep_load_balance: whether the ranks of an expert-parallel group get equally many tokens. */
+#include <clusteran/recipe.h>
+
+enum { GROUPS_KEPT = 20, GROUPS_SHOWN = 3 };
+
+#define TOKENS_COLUMNS(COL)                                                                        \
+    COL(i32, rank, "Rank")                                                                         \
+    COL(str, members, "Its expert-parallel group; empty if it has none", .name = "epRanks")        \
+    COL(i64, tokens, "Rows that its GroupedMatmul kernels took", .name = "inputShapesSummary")
+CA_TABLE(rank_tokens, TOKENS_COLUMNS, .name = "EPTokensSummary", .doc = "Tokens of each rank",
+         .key = "members", .order = "rank", .csv = "EPLoadBalance/ep_tokens_summary.csv");
+
+#define SPREAD_COLUMNS(COL)                                                                        \
+    COL(str, members, "The group", .name = "epRanks")                                              \
+    COL(i64, difference, "Most tokens on a member, less the fewest", .name = "tokensDiff")         \
+    COL(i32, busiest, "The member with the most", .hidden = true)                                  \
+    COL(i64, most, "Its tokens", .hidden = true)                                                   \
+    COL(f64, mean, "Mean of the members", .hidden = true)
+CA_TABLE(spread, SPREAD_COLUMNS, .name = "TopEPTokensInfo", .doc = "The 20 most uneven groups",
+         .order = "-difference, members", .limit = GROUPS_KEPT,
+         .csv = "EPLoadBalance/top_ep_tokens_info.csv");
+
+/* The first dimensions of all inputs but the weights and the group list; unknown if unreadable. */
+static int64_t tokens_in(struct ca_arena *arena, const char *shapes)
+{
+    CA_VEC(struct ca_text) inputs = {0};
+    struct ca_text rest = ca_text_of(shapes ? shapes + strspn(shapes, "\"") : NULL);
+    while (rest.len && rest.ptr[rest.len - 1] == '"')
+        rest.len--;
+    for (struct ca_text input; ca_split(&rest, ';', &input);)
+        if (input.len)
+            CA_PUSH(arena, &inputs, input);
+    int64_t tokens = 0;
+    for (size_t i = 0; i + 2 < inputs.count; i++) {
+        struct ca_text first;
+        int64_t rows;
+        if (!ca_split(&inputs.items[i], ',', &first) || !ca_parse_int(ca_trim(first), &rows))
+            return CA_NULL64;
+        tokens += rows;
+    }
+    return inputs.count > 1 ? tokens : CA_NULL64;
+}
+
+static const char *expert_group(const struct ca_rank *rank)
+{
+    CA_EACH (comm_group, group, rank)
+        if (ca_same_text(group->role, "exp"))
+            return ca_or(group->ranks, "");
+    return "";
+}
+
+static bool map(struct ca_job *job, const struct ca_rank *rank)
+{
+    int64_t total = 0, counted = 0, unreadable = 0;
+    CA_EACH (kernel, k, rank) {
+        if (k->end_ns > rank->window_end || !ca_same_text(k->op_type, "GroupedMatmul"))
+            continue;
+        int64_t tokens = tokens_in(ca_scratch(job), k->input_shapes);
+        total += CA_KNOWN(tokens) ? tokens : 0;
+        counted += CA_KNOWN(tokens);
+        unreadable += !CA_KNOWN(tokens);
+    }
+    if (!counted)
+        return ca_no_data(job, "it has no GroupedMatmul kernel with shapes. Ascend records them "
+                               "with profiler_level=Level1 and record_shapes=True");
+    if (unreadable)
+        ca_warn(job, "no_shapes", unreadable,
+                "ep_load_balance leaves out GroupedMatmul kernels without readable shapes");
+    CA_EMIT(job, rank_tokens, rank->id, expert_group(rank), total);
+    return true;
+}
+
+static bool compare_members(struct ca_job *job, const struct ca_group *group)
+{
+    const struct rank_tokens *most = CA_FIRST(rank_tokens, group), *fewest = most;
+    double sum = 0;
+    CA_EACH (rank_tokens, member, group) {
+        most = member->tokens > most->tokens ? member : most;
+        fewest = member->tokens < fewest->tokens ? member : fewest;
+        sum += (double)member->tokens;
+    }
+    CA_EMIT(job, spread, most->members, most->tokens - fewest->tokens, most->rank, most->tokens,
+            sum / (double)group->rows.count);
+    return true;
+}
+
+static bool summarise(struct ca_job *job)
+{
+    struct ca_rows groups = CA_ROWS(spread, job);
+    groups.count = CA_MIN(groups.count, GROUPS_SHOWN);
+    CA_EACH (spread, group, groups) {
+        ca_i32_vec ranks = ca_parse_ranks(ca_scratch(job), group->members);
+        ranks.count = ca_unique_i32(ranks.items, ranks.count);
+        const char *name = ranks.count ? ca_name_ranks(ca_scratch(job), ranks.items, ranks.count)
+                                       : "ranks without an expert group";
+        if (group->difference)
+            ca_say(job, "Among %s, rank %d has the most tokens: %lld, %.1f%% over their mean", name,
+                   group->busiest, (long long)group->most,
+                   100 * ca_ratio((double)group->most - group->mean, group->mean));
+        else
+            ca_say(job, "Among %s, each has %lld tokens", name, (long long)group->most);
+    }
+    return true;
+}
+
+CA_RECIPE(ep_load_balance) = {
+    .abi = CA_ABI,
+    .name = "ep_load_balance",
+    .summary = "Expert parallelism: how evenly tokens are spread over the ranks",
+    .doc = "Tokens are counted from the input shapes of Ascend's GroupedMatmul kernels. A rank's\n"
+           "expert group is the one that its metadata calls `exp`.",
+    .stages = CA_STAGES({.map = map,
+                         .reads = CA_READS(CA_NEED(kernel, "op_type, input_shapes"),
+                                           CA_NEED(comm_group, "role, ranks"))},
+                        {.reduce = compare_members, .over = &rank_tokens_table},
+                        {.once = summarise}),
+    .writes = CA_TABLES(&rank_tokens_table, &spread_table),
+    .charts = CA_CHARTS({CA_COLUMNS, "Tokens per rank", &rank_tokens_table, .x = "rank",
+                         .values = "tokens"}),
+};

@@ -1,0 +1,35 @@
+/* Splits the time in collectives into waiting for other members and transmitting. */
+#ifndef RECIPES_TIME_WAITS_H
+#define RECIPES_TIME_WAITS_H
+
+#include <clusteran/recipe.h>
+
+#define WAIT_BATCH_COLUMNS(COL)                                                                    \
+    COL(str, group_name, "The group's hash")                                                       \
+    COL(i32, step, "Step")                                                                         \
+    COL(i32, rank, "Rank")                                                                         \
+    COL(blob, calls, "Its operators in that group and step")
+CA_DECLARE_TABLE(wait_batch, WAIT_BATCH_COLUMNS);
+
+struct wait_split {
+    int32_t rank, step;
+    ca_ns wait, transmit;
+};
+
+typedef CA_VEC(struct wait_split) wait_splits;
+
+/* What time_keep_calls() reads of comm_op. */
+#define WAIT_OP_COLUMNS "step, device, name, group_name, group_size, collective"
+
+/* In a map: emits the rank's batches. With a known `device`, those of other devices are left out.
+ */
+void time_keep_calls(struct ca_job *job, const struct ca_rank *rank, int32_t device);
+/* In a reduce over them: a split for each batch. Counts collectives that some member lacks. */
+wait_splits time_split_waits(struct ca_job *job, const struct ca_group *group, int64_t *incomplete);
+
+static inline bool time_is_on_device(int32_t device, int32_t chosen)
+{
+    return device == chosen || !CA_KNOWN(device) || !CA_KNOWN(chosen);
+}
+
+#endif
