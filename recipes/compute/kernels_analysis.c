@@ -17,7 +17,8 @@ enum { KERNELS_SHOWN = 5, NAME_WIDTH = 40 };
     COL(f64, min, "Shortest", .name = DURATION "_min")                                             \
     COL(f64, range, "Longest less shortest", .name = DURATION "_range")                            \
     COL(i64, count, "Runs")                                                                        \
-    COL(i32, rank, "Rank")
+    COL(i32, rank, "Rank")                                                                         \
+    COL(kernel_kind, kind, "Computing or communication")
 CA_TABLE(card_stats, CARD_COLUMNS, .name = "ClusterKernelDuration",
          .doc = "Each kernel's durations on each card", .key = KEY, .order = KEY ", device, node",
          .csv = KERNELS_DIRECTORY "cluster_duration_time_analysis.csv");
@@ -26,7 +27,7 @@ CA_TABLE(card_stats, CARD_COLUMNS, .name = "ClusterKernelDuration",
 CA_TABLE(spread, SPREAD_COLUMNS, .key = "slowest_rank");
 CA_TABLE(finalist, SPREAD_COLUMNS, .order = SPREAD_ORDER);
 CA_DEFINE_TABLE(top_kernel, SPREAD_COLUMNS, .name = "ClusterKernelTopVariance",
-                .doc = "The kernels whose duration varies most", .order = SPREAD_ORDER,
+                .doc = "The compute kernels whose duration varies most", .order = SPREAD_ORDER,
                 .csv = KERNELS_DIRECTORY "top_variance.csv");
 
 #define KERNEL_READS                                                                               \
@@ -75,11 +76,13 @@ static bool map(struct ca_job *job, const struct ca_rank *rank)
     CA_MAP_EACH (struct stats_sample, sample, &samples) {
         const struct kernel *k = sample->first;
         struct ca_stats stats = stats_of_sample(sample);
-        double deviation = ca_sample_deviation(&stats) / 1e3;
+        double variance =
+            stats.count > 1 ? stats.squares / (double)(stats.count - 1) : CA_NULL_REAL;
         CA_EMIT(job, card_stats, k->name, k->input_shapes, k->input_dtypes,
                 outputs[CA_ID(kernel, rank, k)], k->device, node, .mean = stats.mean / 1e3,
-                .variance = deviation * deviation, .max = ca_us(stats.max), .min = ca_us(stats.min),
-                .range = ca_us(stats.max - stats.min), .count = stats.count, .rank = rank->id);
+                .variance = variance / 1e6, .max = ca_us(stats.max), .min = ca_us(stats.min),
+                .range = ca_us(stats.max - stats.min), .count = stats.count, .rank = rank->id,
+                .kind = k->kind);
     }
     return samples.values.count || ca_no_data(job, "it ran no kernel in the chosen time");
 }
@@ -87,6 +90,8 @@ static bool map(struct ca_job *job, const struct ca_rank *rank)
 static bool pool_cards(struct ca_job *job, const struct ca_group *group)
 {
     const struct card_stats *slowest = CA_FIRST(card_stats, group);
+    if (slowest->kind == CA_COMMUNICATION)
+        return true; /* those vary with the wait for other ranks, not with the card */
     double count = 0, sum = 0, squares = 0;
     CA_EACH (card_stats, card, group) {
         count += (double)card->count;
@@ -140,7 +145,7 @@ CA_RECIPE(cluster_kernels_analysis) = {
     .summary = "How the duration of the same kernel varies between cards",
     .doc =
         "A kernel is a name with its shapes and input types. With `--export_type html`, a second\n"
-        "pass draws the kernels that vary most as box plots, a box for each card: one page for\n"
+        "pass draws the compute kernels that vary most, a box plot for each card: one page for\n"
         "the duration and one for each hardware counter of time or ratio, named\n"
         "`ClusterKernelsAnalysis/<metric>_Info.html`.",
     .options = CA_OPTIONS({"top_n", CA_INT_OPTION, "How many kernels to list and draw", "N", "10",

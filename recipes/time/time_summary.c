@@ -210,12 +210,11 @@ CA_RECIPE(cluster_time_summary) = {
     .abi = CA_ABI,
     .name = "cluster_time_summary",
     .summary = "Each step's time: computing, communicating, waiting, copying and idle",
-    .doc =
-        "A collective's transmit time is its shortest duration on any selected rank, and the rest\n"
-        "of a rank's duration is waiting. A send or receive is all transmit time. The parts need\n"
-        "not add up to the step time, which is the host's. On Ascend, as in msprof-analyze, "
-        "`free`\n"
-        "is also reduced by copies before a step's first kernel or after its last.",
+    .doc = "A collective's transmit time is its shortest duration on any selected rank, and the\n"
+           "rest of a rank's duration is waiting. An operator that one rank alone has, such as a\n"
+           "send, is all transmit time. The parts need not add up to the step time, which is the\n"
+           "host's. On Ascend, as in msprof-analyze,  `free` is also reduced by copies before a\n"
+           "step's first kernel or after its last.",
     .restorable = true,
     .stages = CA_STAGES({.map = map,
                          .reads = CA_READS(CA_NEED(step_time, "*"), CA_WANT(step, "step"),

@@ -20,6 +20,14 @@ static uint64_t hash_of(const char *name)
     return hash;
 }
 
+/* On a GPU, two ranks' sends can have one name without being one transfer. */
+static uint64_t identity_of(const struct ca_rank *rank, const struct comm_op *op)
+{
+    bool is_lone = !ca_is_ascend(rank->capture->format) &&
+                   (op->collective == CA_SEND || op->collective == CA_RECEIVE);
+    return hash_of(op->name) + (is_lone ? (uint64_t)rank->id : 0);
+}
+
 static int64_t members_of(const struct comm_op *op)
 {
     if (ca_is_p2p(op->collective))
@@ -44,7 +52,7 @@ void time_keep_calls(struct ca_job *job, const struct ca_rank *rank, int32_t dev
         struct batch *batch = ca_map_put(&batches, CA_KEY(op->group_name, op->step));
         batch->first = batches.added ? op : batch->first;
         CA_PUSH(batches.arena, &batch->calls,
-                (struct call){hash_of(op->name), CA_DURATION(op), members_of(op)});
+                (struct call){identity_of(rank, op), CA_DURATION(op), members_of(op)});
     }
     CA_MAP_EACH (const struct batch, batch, &batches)
         CA_EMIT(job, wait_batch, batch->first->group_name, stats_step_id(batch->first->step),
