@@ -1,0 +1,71 @@
+"""The base modes and the recipes, beside msprof-analyze and HolisticTraceAnalysis."""
+from pathlib import Path
+
+from harness import Rival, Row, job, mode, mode_row, peer
+from nsys_export import convert_traces
+
+SLOW_RANK = ["slow_compute:3:1.3"]
+# 64 ranks with 1,737 communication operators each.
+OPERATORS = dict(tp=4, pp=2, dp=8, steps=3, microbatches=8, layers=17, summaries_only=True, faults=SLOW_RANK)
+# About 49,000 tasks on each rank.
+TASKS = dict(steps=4, microbatches=8, layers=18, chunks=9, faults=SLOW_RANK)
+
+LARGE = job("db-64", tp=4, pp=2, dp=8, **TASKS)
+# This one has what the other recipes look for: experts, FLOP counts, modules and a throttled device.
+VARIED = job("db-16", tp=2, pp=2, dp=4, moe=True, flops=True, **{**TASKS, "chunks": 1})
+BASELINE = job("db-16-base", tp=2, pp=2, dp=4, moe=True, **{**TASKS, "chunks": 1, "faults": []})
+MARKS = job("db-16-marks", tp=2, pp=2, dp=4, marks_only=True, **TASKS)
+KINETO = job("kineto-8", format="kineto", tp=2, pp=2, dp=2, steps=4, microbatches=8, layers=11)
+ONE_HOST = dict(tp=2, pp=1, dp=2, steps=2, microbatches=4, layers=18)
+
+FIVE = ["compute_op_sum", "hccl_sum", "cann_api_sum", "cluster_time_summary", "slow_rank"]
+PEER_MODES = {
+    "communication_time", "communication_matrix", "freq_analysis", "ep_load_balance", "communication_group_map",
+    "communication_time_sum", "communication_matrix_sum", "pp_chart", "slow_link", "mstx_sum", "mstx2commop",
+    "p2p_pairing", "free_analysis", "communication_bottleneck", "computational_op_masking", "export_summary",
+    "module_statistic", "operator_mfu",
+}
+ON_MARKS = {"mstx2commop", "pp_chart"}
+CHANGE_INPUT = {"pp_chart", "p2p_pairing", "export_summary"}
+# These have rows of their own, here or in another file.
+APART = {*FIVE, "all", "cluster_time_compare_summary", "calibrate_npu_gpu", "diagnose", "compare", "advisor",
+         "telemetry"}
+
+
+def headline_rows():
+    yield mode_row("all-db", job("summaries-db", **OPERATORS), "all",
+                   rival=peer(mode("all")), times_faster=20, most_mib=150)
+    yield mode_row("all-text", job("summaries-text", format="text", **OPERATORS), "all",
+                   rival=peer(mode("all")), times_faster=40, most_mib=150)
+    for name in FIVE:
+        yield mode_row(name, LARGE, name, rival=peer(mode(name)), times_faster=25)
+    six = ["all", *FIVE]
+    yield mode_row("all-and-five", LARGE, ",".join(six), rival=peer(*map(mode, six)), times_faster=30)
+    script = str(Path(__file__).with_name("hta_breakdowns.py"))
+    yield mode_row("kineto-breakdowns", KINETO, "cluster_time_summary,compute_op_sum",
+                   rival=Rival("HTA", [[script, "{data}"]]), times_faster=60)
+    yield mode_row("diagnose", LARGE, "diagnose", most_times_slower=2,
+                   rival=Rival("clusteran", [mode("cluster_time_summary,compute_op_sum,hccl_sum")]))
+
+
+def two_run_rows():
+    name = "cluster_time_compare_summary"
+    command = mode(name, "--bp", "{base}")
+    summarize = [["-m", "cluster_time_summary", "-d", side] for side in ("{data}", "{base}")]
+    yield Row(name, {"data": VARIED, "base": BASELINE}, command, needs=[name], times_faster=5,
+              rival=peer(*summarize, ["-m", name, "-d", "{data}", "--bp", "{base}"]))
+
+    name = "calibrate_npu_gpu"
+    command = mode(name, "--baseline_profiling_path", "{base}/report.sqlite")
+    inputs = {"data": job("db-4", **ONE_HOST), "base": job("nsys-4", convert_traces, format="kineto", **ONE_HOST)}
+    yield Row(name, inputs, command, rival=peer(command), needs=[name], times_faster=5)
+
+
+def rows(recipes):
+    yield from headline_rows()
+    yield from two_run_rows()
+    for name in recipes:
+        if name not in APART:
+            against = dict(rival=peer(mode(name)), times_faster=5) if name in PEER_MODES else {}
+            yield mode_row(name, MARKS if name in ON_MARKS else VARIED, name, changes_input=name in CHANGE_INPUT,
+                           **against)
