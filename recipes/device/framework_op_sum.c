@@ -79,9 +79,15 @@ static void add_cost(struct study *study, struct sum part)
         add_to(&study->by_step, &part, part.step);
 }
 
+/* PyTorch wraps every collective in record_param_comms, which would hide their kinds. */
+static bool is_operator(const struct framework_op *op)
+{
+    return op->kind == CA_OP_OPERATOR && !ca_same_text(op->name, "record_param_comms");
+}
+
 static struct call *operator_at(struct call *call)
 {
-    return call->op->kind == CA_OP_OPERATOR ? call : call->caller;
+    return is_operator(call->op) ? call : call->caller;
 }
 
 static struct call *link_calls(struct ca_arena *arena, struct ca_rows ops)
@@ -92,10 +98,10 @@ static struct call *link_calls(struct ca_arena *arena, struct ca_rows ops)
     for (size_t i = 0; i < ops.count; i++) {
         /* A parent that starts with its child may be listed after it. */
         const struct framework_op *around = ca_row_at(ops, calls[i].op->parent);
-        while (around && around->kind != CA_OP_OPERATOR)
+        while (around && !is_operator(around))
             around = ca_row_at(ops, around->parent);
         calls[i].caller = around ? &calls[ca_row_id(ops, around)] : NULL;
-        if (calls[i].op->kind != CA_OP_OPERATOR)
+        if (!is_operator(calls[i].op))
             continue;
         ca_ns duration = CA_DURATION(calls[i].op);
         calls[i].cost.calls = 1;
@@ -111,7 +117,7 @@ static void add_kernel(struct study *study, const struct kernel *k, struct call 
 {
     struct call *owner = launcher ? operator_at(launcher) : NULL;
     if (!owner) {
-        bool is_named = launcher && launcher->op->kind == CA_OP_ANNOTATION &&
+        bool is_named = launcher && launcher->op->kind != CA_OP_PYTHON &&
                         !ca_starts_with(launcher->op->name, "ProfilerStep#");
         add_cost(study, (struct sum){k->step, is_named ? launcher->op->name : NO_OPERATOR,
                                      .cost = {0, 1, CA_DURATION(k), CA_DURATION(k)}});
@@ -231,7 +237,8 @@ CA_RECIPE(framework_op_sum) = {
     .doc =
         "A kernel belongs to the innermost operator that launched it. Kernels without one, such\n"
         "as those of a replayed graph, go to the annotation around their launch, or else to\n"
-        "`(no operator)`.",
+        "`(no operator)`. On Ascend the innermost is often an `aclnn` call, and the `aten`\n"
+        "operator around it has that time in `device_total`.",
     .options = CA_OPTIONS({"by_shape", CA_SWITCH, "Tell calls with different input shapes apart"}),
     .stages = CA_STAGES({.map = map,
                          .reads = CA_READS(CA_NEED(framework_op,

@@ -33,7 +33,11 @@ static void say_line(struct ca_job *job, const struct ca_table *table, struct sp
         least = !least || mean->sum < least->sum ? mean : least;
         most = !most || mean->sum > most->sum ? mean : most;
     }
-    if (least && most && (least->sum != 0 || most->sum != 0))
+    if (!least || !most || (least->sum == 0 && most->sum == 0))
+        return;
+    if (ca_run(job)->rank_count == 1)
+        ca_say(job, "%-32s %12.3f", line.label, total);
+    else
         ca_say(job, "%-32s %12.3f %12.3f rank %-5lld %12.3f rank %lld", line.label,
                total / (double)ranks.values.count, least->sum, (long long)least->rank, most->sum,
                (long long)most->rank);
@@ -42,7 +46,10 @@ static void say_line(struct ca_job *job, const struct ca_table *table, struct sp
 void say_rank_spread(struct ca_job *job, const struct ca_table *table, const char *heading,
                      const struct spread_line *lines)
 {
-    ca_say(job, "%-32s %12s %12s %23s", heading, "mean", "least", "most");
+    if (ca_run(job)->rank_count == 1)
+        ca_say(job, "%-32s %12s", heading, "mean");
+    else
+        ca_say(job, "%-32s %12s %12s %23s", heading, "mean", "least", "most");
     for (; lines->label; lines++)
         say_line(job, table, *lines);
 }
