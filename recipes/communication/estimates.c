@@ -34,9 +34,10 @@ static int32_t other_end(const struct comm_time *op, const ca_i32_vec *members, 
 {
     if (!members)
         return CA_NULL32;
-    if (op->peer >= 0 && (size_t)op->peer < members->count)
-        return members->items[op->peer];
-    return members->count == 2 ? members->items[members->items[0] == rank] : CA_NULL32;
+    if (members->count == 2) /* also where a trace states the peer's rank, not its position */
+        return members->items[members->items[0] == rank];
+    return op->peer >= 0 && (size_t)op->peer < members->count ? members->items[op->peer]
+                                                              : CA_NULL32;
 }
 
 static struct member member_of(const struct comm_time *op, const struct ca_map *groups,
