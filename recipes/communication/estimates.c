@@ -34,7 +34,7 @@ static int32_t other_end(const struct comm_time *op, const ca_i32_vec *members, 
 {
     if (!members)
         return CA_NULL32;
-    if (members->count == 2) /* also where a trace states the peer's rank, not its position */
+    if (members->count == 2)
         return members->items[members->items[0] == rank];
     return op->peer >= 0 && (size_t)op->peer < members->count ? members->items[op->peer]
                                                               : CA_NULL32;

@@ -102,10 +102,14 @@ def test_a_lone_member_cannot_tell_its_wait(clusteran, data):
     assert "members are missing" in result.stdout
 
 
-def test_the_two_ends_of_a_send_are_matched_when_the_peer_is_a_global_rank(clusteran, data):
-    for number, kind, start, peer in (1, "send", 100, {"Dst Rank": 9}), (9, "recv", 700, {"Src Rank": 1}):
-        rank = KinetoRank(number, 16)
-        rank.comm(kind, "5", [1, 9], start, 1000, launch=5, args=peer)
+@pytest.mark.parametrize("members", [[1, 9], [1, 3, 5, 7], [0, 512, 1024], [2, 514, 1026]])
+@pytest.mark.parametrize("states_ranks", [True, False])
+def test_the_ends_of_a_send_are_matched_by_position_or_by_rank(members, states_ranks, clusteran, data):
+    sender, receiver = members[:2] if states_ranks else (0, 1)
+    ends = ("send", 100, {"Dst Rank": receiver}), ("recv", 700, {"Src Rank": sender})
+    for number, (kind, start, peer) in zip(members, ends):
+        rank = KinetoRank(number, 2048)
+        rank.comm(kind, "5", members, start, 1000, launch=5, args=peer)
         rank.write(data)
     assert clusteran.run("collective_sum", data).select("SELECT wait, transfer FROM CollectiveByRank") == [
         approx((600, 300)), approx((0, 300))]
@@ -176,8 +180,8 @@ def test_memory_peaks_growth_and_allocations(clusteran, data):
                                                  "Total Reserved": 64 * MIB, "Device Type": 1, "Device Id": 0}})
     rank.write(data)
     result = clusteran.run("memory_sum", data)
-    assert result.select("SELECT peak_allocated, peak_reserved, unused_at_peak, peak_step, growth FROM MemoryByRank") == [
-        (60, 64, 4, 1, 4)]
+    assert result.select("SELECT peak_allocated, peak_reserved, unused_at_peak, peak_step, growth "
+                         "FROM MemoryByRank") == [(60, 64, 4, 1, 4)]
     assert result.select("SELECT step, peak_allocated, end_allocated FROM MemoryByStep") == [(1, 60, 10), (2, 34, 14)]
     assert result.select("SELECT size, name, lifetime, held_at_peak FROM MemoryAllocations LIMIT 3") == [
         (50, "aten::empty", 10, 1), (20, "ProfilerStep#2", 10, 0), (10, "ProfilerStep#1", None, 1)]
@@ -202,7 +206,8 @@ def test_all_formats_of_one_job_agree(clusteran):
                "SELECT rank, step, sum(device_self) FROM FrameworkOpByRank GROUP BY 1, 2"]
     answers = []
     for format in FORMATS:
-        result = clusteran.run("idle_breakdown,launch_sum,collective_sum,framework_op_sum", simulate(format, dp=2, pp=2))
+        job = simulate(format, dp=2, pp=2)
+        result = clusteran.run("idle_breakdown,launch_sum,collective_sum,framework_op_sum", job)
         answers.append([value for query in queries for row in result.select(query) for value in row])
     assert len(answers[0]) > 100
     assert answers[1] == approx(answers[0], abs=0.01) and answers[2] == approx(answers[0], abs=0.01)

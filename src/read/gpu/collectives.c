@@ -101,6 +101,7 @@ void ca_gpu_name_collectives(struct ca_loader *loader)
             op->communicator = guess_communicator(loader, &streams, op);
         name_op(loader, &counts, op);
     }
+    ca_gpu_place_peers(loader);
 }
 
 const char *ca_gpu_group_role(const char *description)

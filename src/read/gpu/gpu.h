@@ -55,6 +55,8 @@ void ca_apply_comm_facts(struct comm_op *op, const struct ca_comm_facts *facts);
 void ca_gpu_apply_notes(struct ca_gpu *gpu);
 /* Once the operators have their steps: gives each a group and a name. */
 void ca_gpu_name_collectives(struct ca_loader *loader);
+/* peers.c: makes each stated peer a position in its group. */
+void ca_gpu_place_peers(struct ca_loader *loader);
 /* "dp" for DATA_PARALLEL_GROUP or mesh_dp; NULL for "undefined". */
 const char *ca_gpu_group_role(const char *description);
 
