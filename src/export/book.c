@@ -211,7 +211,11 @@ void ca_sheet_number(struct ca_sheet *sheet, size_t row, size_t column, double v
 void ca_sheet_value(struct ca_sheet *sheet, size_t row, size_t column, struct ca_value value,
                     struct ca_style style)
 {
-    if (value.kind == CA_VALUE_INT || value.kind == CA_VALUE_REAL)
+    /* A workbook's numbers have 15 digits, too few for an epoch time. */
+    if (value.kind == CA_VALUE_INT && fabs((double)value.integer) >= 1e15)
+        ca_sheet_text(sheet, row, column,
+                      ca_format(&sheet->book->arena, "%lld", (long long)value.integer), style);
+    else if (value.kind == CA_VALUE_INT || value.kind == CA_VALUE_REAL)
         ca_sheet_number(sheet, row, column,
                         value.kind == CA_VALUE_INT ? (double)value.integer : value.real, style);
     else

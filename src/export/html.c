@@ -109,7 +109,6 @@ enum part { VERDICTS, HEADLINES, EVIDENCE, DETAILS, PART_COUNT };
 
 static void put_section(struct page *page, const struct ca_section *section, enum part part)
 {
-    const char *name = ca_spoken(page->arena, section->name);
     bool has_lines = section->lines.count, has_figures = section->figures.count;
     if (section->leads && part == VERDICTS && has_lines) {
         open_section(page, section->name, "Verdict", section->title);
@@ -120,7 +119,7 @@ static void put_section(struct page *page, const struct ca_section *section, enu
         put_figures(page, section);
     } else if (!section->leads && part == (has_headline(section) ? HEADLINES : DETAILS) &&
                (has_lines || has_figures)) {
-        open_section(page, section->name, name, section->title);
+        open_section(page, section->name, section->name, section->title);
         put_lines(&page->body, section);
         put_figures(page, section);
     } else {

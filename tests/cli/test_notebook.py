@@ -30,7 +30,8 @@ def test_every_table_has_a_notebook_beside_it_that_loads_it(clusteran):
         loaded = set(re.findall(r'show\.load\("(.*)"\)', code))
         beside = {csv.name for csv in path.parent.glob("*.csv")}
         assert loaded == beside or path.parent == output and loaded < beside
-        assert set(re.findall(r'show\.summary\("(.*)"\)', code)) == set(json.loads(path.with_suffix(".json").read_text()))
+        summaries = json.loads(path.with_suffix(".json").read_text())
+        assert re.findall(r'show\.summary\("(.*)"\)', code) == list(summaries)
         assert notebook["nbformat"] == 4 and path.with_name("cluster_display.py").exists()
 
 

@@ -62,11 +62,12 @@ def test_a_slow_rank_is_not_averaged_away_in_a_large_job(clusteran, data):
     assert grid(book["Link bandwidth"])["76-79", "76-79"] == 2
 
 
-def test_input_text_is_never_a_formula(clusteran, data):
+def test_input_text_is_never_a_formula_and_epoch_times_are_exact(clusteran, data):
     rank = KinetoRank(0)
     rank.op("=1+1", 0, 20)
     rank.kernel("k", 30, 40, launch=10)
     rank.write(data)
-    _, book = workbook_of(clusteran, "framework_op_sum", data)
+    _, book = workbook_of(clusteran, "framework_op_sum,idle_breakdown", data)
+    assert book["IdleGaps"]["F2"].value == "1700000000000000000"
     assert book["FrameworkOpSum"]["A2"].value == "=1+1"
     assert not [cell for sheet in book for row in sheet.iter_rows() for cell in row if cell.data_type == "f"]

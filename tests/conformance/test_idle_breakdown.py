@@ -21,7 +21,8 @@ def reference_times(trace):
 def streams_of(clusteran, trace):
     """{(rank, stream): (kernels, times by cause)}"""
     rows = clusteran.run("idle_breakdown", capture(trace)).select(
-        "SELECT rank, stream, sum(kernels), sum(host_wait), sum(kernel_wait), sum(other) FROM IdleByStream GROUP BY 1, 2")
+        "SELECT rank, stream, sum(kernels), sum(host_wait), sum(kernel_wait), sum(other) "
+        "FROM IdleByStream GROUP BY 1, 2")
     return {row[:2]: (row[2], dict(zip(CAUSES, row[3:]))) for row in rows}
 
 

@@ -157,7 +157,7 @@ class Chart {
     const slotOf = (box) => box.column - (box.column % span);
     const winners = new Map();
     for (const box of boxes) if (!(winners.get(slotOf(box))?.weight >= box.weight)) winners.set(slotOf(box), box);
-    const widened = (box, edge) => slotOf(box) + ((edge - box.column - 0.1) / 0.8) * span;
+    const widened = (box, edge) => slotOf(box) + +((edge - box.column - 0.1) / 0.8).toFixed(6) * span;
     return boxes.filter((box) => winners.get(slotOf(box)).column === box.column)
       .map((box) => ({ ...box, x0: widened(box, box.x0), x1: widened(box, box.x1) }));
   }
