@@ -102,7 +102,7 @@ def test_a_lone_member_cannot_tell_its_wait(clusteran, data):
     assert "members are missing" in result.stdout
 
 
-@pytest.mark.parametrize("members", [[1, 9], [1, 3, 5, 7], [0, 512, 1024], [2, 514, 1026]])
+@pytest.mark.parametrize("members", [[1, 9], [1, 3, 5, 7], [0, 512, 1024], [3, 515, 1027, 1539]])
 @pytest.mark.parametrize("states_ranks", [True, False])
 def test_the_ends_of_a_send_are_matched_by_position_or_by_rank(members, states_ranks, clusteran, data):
     sender, receiver = members[:2] if states_ranks else (0, 1)

@@ -1,6 +1,7 @@
 /*
  * A send's stated peer is a position in its group in some traces and a rank of the job in others,
- * and nothing says which. For each group, the reading that fits all its sends better is taken.
+ * and nothing says which. For each group, the reading that fits all its sends better is taken;
+ * where both fit equally, they are positions.
  */
 #include "read/gpu/gpu.h"
 
