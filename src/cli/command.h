@@ -49,6 +49,13 @@ const char *ca_output_path(struct ca_session *session, const char *fallback);
 /* cluster_analysis_output in -o, or else beside the input. */
 const char *ca_cluster_output(struct ca_session *session, const char *input);
 
+/* log_options.c */
+extern const struct ca_option ca_log_options[];
+CA_MUST_USE bool ca_read_log_options(struct ca_session *session, struct ca_telemetry_hints *hints);
+/* Leaves `value` alone if the option is absent. */
+CA_MUST_USE bool ca_read_positive(struct ca_session *session, const char *name, double most,
+                                  double *value);
+
 /* agent.c */
 CA_MUST_USE bool ca_start_logging(struct ca_session *session);
 /* Runs a request, and under --agent prints its outcome as JSON. */

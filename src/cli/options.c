@@ -116,6 +116,7 @@ bool ca_read_common_options(struct ca_session *session, struct ca_request *reque
     size_t cores = ca_available_cores();
     int64_t step = -1, jobs = (int64_t)CA_MIN(cores, 64);
     if (!read_rank_list(session, &request->input) ||
+        !ca_read_log_options(session, &request->input.logs) ||
         !read_bounded(session, "step_id", -1, INT32_MAX, &step) ||
         !read_bounded(session, "jobs", 1, MOST_JOBS, &jobs) ||
         !read_memory_limit(session, &request->resources.memory_limit))
@@ -123,6 +124,7 @@ bool ca_read_common_options(struct ca_session *session, struct ca_request *reque
     request->input.path = expand_home(session->arena, ca_arg(args, "profiling_path"));
     request->input.step = step < 0 ? CA_NULL32 : (int32_t)step;
     request->baseline = request->input;
+    request->baseline.logs.path = NULL;
     request->baseline.path = expand_home(
         session->arena, ca_or(ca_arg(args, "bp"), ca_arg(args, "benchmark_profiling_path")));
     request->resources.jobs = (size_t)jobs;

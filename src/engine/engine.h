@@ -122,6 +122,7 @@ void ca_run_instances(struct ca_engine *engine);
 
 /* stage_map.c: one pass over the data for the current stages of several instances. */
 void ca_run_maps(struct ca_engine *engine, struct ca_instance *const *instances, size_t count);
+bool ca_stage_reads_logs(const struct ca_stage *stage);
 /* stage_reduce.c */
 void ca_run_reduce(struct ca_engine *engine, struct ca_instance *instance);
 

@@ -54,6 +54,8 @@ static bool select_ranks(struct ca_input *input, const ca_sources *all, struct c
     input->info =
         (struct ca_run_info){ca_real_path(input->arena, input->selection->path), selected.items,
                              selected.count, CA_NULL32, is_ascend_text(all)};
+    if (!all->count)
+        return true;
     if (!selected.count)
         return ca_fail(err, "--rank_list selects nothing: %s has %s", input->selection->path,
                        ca_name_ranks(input->arena, input->found.items, input->found.count));
@@ -67,16 +69,24 @@ bool ca_input_open(struct ca_input *input, struct ca_arena *arena,
 {
     *input = (struct ca_input){arena, selection, resources, issues};
     struct ca_issues met = {arena, CA_NULL32};
-    ca_sources all = {0};
-    bool ok = ca_load_kernel_rules(arena, resources->kernel_rules, &input->rules, err) &&
-              ca_discover(arena, selection->path, resources->jobs, &all, &met, err) &&
-              select_ranks(input, &all, &met, err);
+    struct ca_discovery all = {0};
+    bool ok =
+        ca_load_kernel_rules(arena, resources->kernel_rules, &input->rules, err) &&
+        ca_discover(arena, selection->path, &selection->logs, resources->jobs, &all, &met, err) &&
+        select_ranks(input, &all.ranks, &met, err);
+    input->logs = all.logs;
     /* When nothing was found, the error already tells the first issue. */
-    for (size_t i = !all.count; i < met.list.count; i++)
+    for (size_t i = !ok && !all.ranks.count; i < met.list.count; i++)
         if (!CA_KNOWN(met.list.items[i].rank) || ca_selects_rank(selection, met.list.items[i].rank))
             ca_log_issue(issues, &met.list.items[i]);
     ca_print_issues(issues);
     return ok;
+}
+
+const char *ca_explain_logs_only(const struct ca_input *input)
+{
+    return ca_format(input->arena, "%s has no profiler output, only logs for -m telemetry",
+                     input->info.path);
 }
 
 const char *ca_input_describe(struct ca_input *input)

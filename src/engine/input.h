@@ -14,6 +14,7 @@ struct ca_input {
     struct ca_kernel_rules rules;
     bool is_baseline;
     ca_sources sources; /* selected; after the first pass, those that loaded */
+    ca_sources logs;    /* files that may be logs */
     ca_i32_vec found;   /* all ranks, selected or not */
     ca_i32_vec steps;   /* that the passes saw */
     struct ca_run_info info;
@@ -40,9 +41,14 @@ struct ca_pass {
     bool commit_reads_rank; /* otherwise the rank is gone by then, and NULL is passed */
 };
 
-/* Fails if no rank can be loaded. */
+/*
+ * Visits the ranks, if their tables are needed, and then the logs, if theirs are. A log comes as
+ * a rank whose id is unknown. Fails if ranks alone are needed and none can be loaded.
+ */
 CA_MUST_USE bool ca_input_pass(struct ca_input *input, const struct ca_pass *pass,
                                struct ca_error *err);
+/* Why an input that has only logs is no use to what needs ranks. */
+const char *ca_explain_logs_only(const struct ca_input *input);
 /* "16 of 16 ranks (0-15), steps 3-5, Ascend PyTorch db". */
 const char *ca_input_describe(struct ca_input *input);
 

@@ -1,6 +1,7 @@
 /* One pass over the ranks of an input. */
 #include "base/arena.h"
 #include "base/log.h"
+#include "base/path.h"
 #include "engine/input.h"
 #include "engine/pipeline.h"
 
@@ -39,7 +40,11 @@ static bool take_rank(void *context, size_t slot, size_t *memory)
     if (passing->next == passing->wanted.count)
         return false;
     passing->slots[slot].source = &passing->wanted.items[passing->next++];
-    *memory = (size_t)CA_MAX(passing->slots[slot].source->memory, 0);
+    const struct ca_source *source = passing->slots[slot].source;
+    /* A sample's row is some four times as long as its line. */
+    bool is_raw_log = source->is_log && !source->is_stored;
+    int64_t size = is_raw_log ? ca_file_size(source->path) * 4 : source->memory;
+    *memory = (size_t)CA_MAX(size, 0);
     return true;
 }
 
@@ -62,7 +67,8 @@ static void load_and_visit(void *context, size_t slot_number, size_t thread)
     struct ca_rank_data *data = ca_load_rank(arena, slot->source, &passing->request, &slot->issues);
     slot->fate = data ? LOADED : UNUSABLE;
     slot->kept = is_kept ? data : NULL;
-    if (data) {
+    slot->world_size = CA_NULL32;
+    if (data && !slot->source->is_log) {
         slot->world_size = data->rank.capture->world_size;
         note_steps(slot, data);
         if (CA_KNOWN(passing->request.step) && !ca_select_step(data, passing->request.step))
@@ -94,9 +100,10 @@ static bool commit_rank(void *context, size_t slot_number)
             *(int32_t *)ca_map_put(&passing->steps, CA_KEY(*step)) = *step;
     bool goes_on = true;
     if (slot->fate == LOADED) {
-        CA_PUSH(input->arena, &passing->loaded, *slot->source);
+        if (!slot->source->is_log)
+            CA_PUSH(input->arena, &passing->loaded, *slot->source);
         goes_on = passing->pass->commit(passing->pass->context, slot->kept, slot_number);
-    } else {
+    } else if (!slot->source->is_log) {
         CA_PUSH(input->arena, slot->fate == UNUSABLE ? &passing->unusable : &passing->lacking_step,
                 slot->source->rank);
     }
@@ -188,17 +195,23 @@ static void free_arenas(struct passing *passing, size_t threads)
 bool ca_input_pass(struct ca_input *input, const struct ca_pass *pass, struct ca_error *err)
 {
     size_t threads = input->resources->jobs;
+    bool reads_ranks = ca_needs_ranks(&pass->needs) && input->found.count;
+    if (!reads_ranks && !ca_needs_logs(&pass->needs))
+        return ca_fail(err, "%s", ca_explain_logs_only(input));
     struct passing passing = {
         input,
         pass,
-        {pass->needs, input->selection->step, &input->rules},
+        {pass->needs, input->selection->step, &input->rules, &input->selection->logs},
         .slots = CA_NEW(input->arena, struct slot, ca_slot_count(threads)),
         .rank_arenas = CA_NEW(input->arena, struct ca_arena, threads),
         .steps = CA_MAP(input->arena, int32_t),
     };
     CA_FOR (source, &input->sources)
-        if (!input->was_read || !pass->wants || pass->wants(pass->context, source->rank))
+        if (reads_ranks &&
+            (!input->was_read || !pass->wants || pass->wants(pass->context, source->rank)))
             CA_PUSH(input->arena, &passing.wanted, *source);
+    for (size_t i = 0; ca_needs_logs(&pass->needs) && i < input->logs.count; i++)
+        CA_PUSH(input->arena, &passing.wanted, input->logs.items[i]);
     struct ca_pipeline pipeline = {&passing,
                                    take_rank,
                                    load_and_visit,
@@ -208,7 +221,7 @@ bool ca_input_pass(struct ca_input *input, const struct ca_pass *pass, struct ca
     bool completed = ca_run_pipeline(&pipeline, CA_MIN(threads, CA_MAX(passing.wanted.count, 1)));
     free_arenas(&passing, threads);
     keep_steps(&passing);
-    bool ok = input->was_read || !completed || conclude_first_pass(&passing, err);
+    bool ok = input->was_read || !reads_ranks || !completed || conclude_first_pass(&passing, err);
     if (CA_KNOWN(passing.request.step))
         input->steps =
             (ca_i32_vec){ca_copy(input->arena, &passing.request.step, sizeof(int32_t)), 1, 1};

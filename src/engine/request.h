@@ -2,6 +2,8 @@
 #ifndef CA_ENGINE_REQUEST_H
 #define CA_ENGINE_REQUEST_H
 
+#include "read/telemetry/logs.h"
+
 #include <clusteran/recipe.h>
 
 enum ca_exit { CA_EXIT_OK, CA_EXIT_FAILED, CA_EXIT_USAGE, CA_EXIT_WARNINGS };
@@ -15,6 +17,7 @@ struct ca_selection {
     const char *path;
     CA_VEC(struct ca_rank_range) ranks; /* none means all */
     int32_t step;                       /* or unknown */
+    struct ca_telemetry_hints logs;
 };
 
 struct ca_resources {

@@ -96,8 +96,22 @@ static bool has_usage_error(const struct ca_engine *engine)
     return false;
 }
 
+static void stop_if_it_needs_ranks(struct ca_engine *engine, struct ca_instance *instance)
+{
+    const struct ca_input *input = &engine->inputs[instance->side];
+    if (instance->recipe->baseline && engine->inputs[CA_BASELINE].selection && input->found.count)
+        input = &engine->inputs[CA_BASELINE];
+    bool can_run = input->found.count > 0;
+    for (const struct ca_stage *stage = instance->stage; !is_end(stage); stage++)
+        can_run |= ca_stage_reads_logs(stage);
+    if (!can_run)
+        ca_stop_instance(engine, instance, CA_STOP_NO_DATA, ca_explain_logs_only(input));
+}
+
 void ca_run_instances(struct ca_engine *engine)
 {
+    CA_FOR (instance, &engine->instances)
+        stop_if_it_needs_ranks(engine, *instance);
     for (;;) {
         CA_VEC(struct ca_instance *) mapping = {0};
         CA_FOR (instance, &engine->instances)

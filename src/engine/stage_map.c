@@ -103,6 +103,12 @@ static void ask_for_ranks(struct mapping *mapping, size_t at)
     ca_arena_free(&outbox.arena);
 }
 
+bool ca_stage_reads_logs(const struct ca_stage *stage)
+{
+    return stage->reads && stage->reads->table &&
+           ca_is_log_table(ca_schema_index_of(stage->reads->table));
+}
+
 static bool reads_side(const struct ca_engine *engine, const struct ca_instance *instance,
                        enum ca_side side)
 {
@@ -111,14 +117,15 @@ static bool reads_side(const struct ca_engine *engine, const struct ca_instance 
 }
 
 static void pass_over_side(struct ca_engine *engine, struct ca_instance *const *instances,
-                           size_t count, enum ca_side side)
+                           size_t count, enum ca_side side, bool over_logs)
 {
     struct mapping mapping = {engine, .wanted = CA_NEW(&engine->arena, struct ca_map, count),
                               .side = side};
     struct ca_pass pass = {
         .context = &mapping, .wants = any_wants, .visit = map_rank, .commit = commit_rank};
     for (size_t i = 0; i < count; i++) {
-        if (!reads_side(engine, instances[i], side) || instances[i]->progress != CA_RUNNING)
+        if (!reads_side(engine, instances[i], side) || instances[i]->progress != CA_RUNNING ||
+            ca_stage_reads_logs(instances[i]->stage) != over_logs)
             continue;
         CA_PUSH(&engine->arena, &mapping.instances, instances[i]);
         if (instances[i]->stage->wants)
@@ -162,8 +169,11 @@ static void settle_skips(struct ca_engine *engine, struct ca_instance *instance)
 
 void ca_run_maps(struct ca_engine *engine, struct ca_instance *const *instances, size_t count)
 {
-    for (enum ca_side side = CA_CURRENT; side <= CA_BASELINE && ca_is_healthy(engine); side++)
-        pass_over_side(engine, instances, count, side);
+    for (enum ca_side side = CA_CURRENT; side <= CA_BASELINE && ca_is_healthy(engine); side++) {
+        pass_over_side(engine, instances, count, side, false);
+        if (ca_is_healthy(engine))
+            pass_over_side(engine, instances, count, side, true);
+    }
     for (size_t i = 0; i < count; i++)
         settle_skips(engine, instances[i]);
 }

@@ -132,6 +132,8 @@ static void read_stored(struct ca_loader *loader)
 struct ca_rank_data *ca_load_rank(struct ca_arena *arena, const struct ca_source *source,
                                   const struct ca_load_request *request, struct ca_issues *issues)
 {
+    if (source->is_log && !source->is_stored)
+        return ca_load_log(arena, source, &request->needs, request->hints, issues);
     struct ca_rank_data *data = CA_NEW(arena, struct ca_rank_data, 1);
     ca_rank_data_init(data, arena, source->rank);
     struct ca_loader loader = {

@@ -4,12 +4,14 @@
 
 #include "read/classify.h"
 #include "read/source.h"
+#include "read/telemetry/logs.h"
 #include "schema/schema.h"
 
 struct ca_load_request {
     struct ca_needs needs;
     int32_t step; /* --step_id, or unknown */
     const struct ca_kernel_rules *rules;
+    const struct ca_telemetry_hints *hints;
 };
 
 /*

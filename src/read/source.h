@@ -24,6 +24,8 @@ struct ca_source {
     enum ca_format format;
     const char *path;               /* the rank's directory or file */
     bool is_stored;                 /* `path` is a cluster_trace.db */
+    bool is_log;                    /* or may be: only reading it tells. It has no rank */
+    bool was_named;                 /* by the user, as opposed to found */
     struct ca_stored_range *ranges; /* in it, one for each table of the schema */
     struct ca_ascend_files files;
     ca_str_vec parts;   /* the files of msMonitor's rotated JSON lines, newest first */
@@ -34,8 +36,17 @@ struct ca_source {
 
 typedef CA_VEC(struct ca_source) ca_sources;
 
-/* Finds one capture for each rank below `path`, in rank order. Fails if there is none. */
-CA_MUST_USE bool ca_discover(struct ca_arena *arena, const char *path, size_t threads,
-                             ca_sources *sources, struct ca_issues *issues, struct ca_error *err);
+struct ca_telemetry_hints;
+
+struct ca_discovery {
+    ca_sources ranks; /* one capture for each, in rank order */
+    ca_sources logs;  /* the other files, unopened if there are ranks */
+};
+
+/* Finds what lies below `path`, and below the hints' path. Fails without a rank or a log. */
+CA_MUST_USE bool ca_discover(struct ca_arena *arena, const char *path,
+                             const struct ca_telemetry_hints *hints, size_t threads,
+                             struct ca_discovery *found, struct ca_issues *issues,
+                             struct ca_error *err);
 
 #endif

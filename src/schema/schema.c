@@ -27,6 +27,7 @@ const char *ca_format_title(enum ca_format format)
 #define DEVICE_ACTIVITY "the NPU or CUDA activity (activities=[...] of the profiler)"
 #define CPU_ACTIVITY "the CPU activity of the PyTorch profiler, or NVTX ranges for nsys"
 #define LEVEL1 "Ascend's profiler_level=Level1 or above"
+#define DEVICE_TOOLS "`clusteran record`, npu-smi, nvidia-smi or DCGM"
 #define PROFILE_MEMORY "profile_memory=True"
 
 CA_DEFINE_TABLE(capture, CA_CAPTURE_COLUMNS, .doc = "One row for each rank");
@@ -85,6 +86,15 @@ CA_DEFINE_TABLE(comm_bandwidth, CA_COMM_BANDWIDTH_COLUMNS,
 CA_DEFINE_TABLE(comm_link, CA_COMM_LINK_COLUMNS,
                 .doc = "What crossed each link of a group, by step and kind of operator",
                 .recorded_by = LEVEL1);
+CA_DEFINE_TABLE(telemetry_device, CA_TELEMETRY_DEVICE_COLUMNS,
+                .doc = "Each device in each telemetry log", .recorded_by = DEVICE_TOOLS);
+CA_DEFINE_TABLE(telemetry, CA_TELEMETRY_COLUMNS,
+                .doc = "Each sample of a device in a telemetry log", .recorded_by = DEVICE_TOOLS);
+CA_DEFINE_TABLE(request, CA_REQUEST_COLUMNS, .doc = "Each batch in a server's request log",
+                .recorded_by = "a CSV log with the columns time_s, latency_ms, batch and dropped");
+CA_DEFINE_TABLE(oom_error, CA_OOM_ERROR_COLUMNS,
+                .doc = "Each of PyTorch's out-of-memory messages in a log",
+                .recorded_by = "the job's standard error, kept in a file");
 
 CA_DEFINE_TABLE(stored_rows, CA_STORED_ROWS_COLUMNS, .doc = "Where each rank's rows are");
 
@@ -126,4 +136,22 @@ bool ca_needs_column(const struct ca_needs *needs, enum ca_schema_index index, c
 {
     const struct ca_column *column = ca_find_column(ca_schema[index], field);
     return column && needs->columns[index] >> (column - ca_schema[index]->columns) & 1;
+}
+
+static bool needs_any(const struct ca_needs *needs, bool of_logs)
+{
+    for (enum ca_schema_index index = 0; index < CA_SCHEMA_SIZE; index++)
+        if (needs->columns[index] && ca_is_log_table(index) == of_logs)
+            return true;
+    return false;
+}
+
+bool ca_needs_logs(const struct ca_needs *needs)
+{
+    return needs_any(needs, true);
+}
+
+bool ca_needs_ranks(const struct ca_needs *needs)
+{
+    return needs_any(needs, false) || !needs_any(needs, true);
 }

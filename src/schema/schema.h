@@ -5,6 +5,7 @@
 #include "base/intern.h"
 
 #include <clusteran/recipe.h>
+#include <clusteran/telemetry.h>
 
 // clang-format off
 #define CA_SCHEMA_TABLES(TABLE)                                                                    \
@@ -12,7 +13,8 @@
     TABLE(counter) TABLE(task) TABLE(comm_op) TABLE(transfer) TABLE(comm_group)                    \
     TABLE(runtime_call) TABLE(framework_op) TABLE(marker) TABLE(memory_sample) TABLE(allocation)   \
     TABLE(frequency) TABLE(gc) TABLE(step_time) TABLE(capture_time) TABLE(comm_time)               \
-    TABLE(comm_bandwidth) TABLE(comm_link)
+    TABLE(comm_bandwidth) TABLE(comm_link)                                                      \
+    TABLE(telemetry_device) TABLE(telemetry) TABLE(request) TABLE(oom_error)
 
 #define CA_SCHEMA_INDEX(row) CA_T_##row,
 enum ca_schema_index { CA_SCHEMA_TABLES(CA_SCHEMA_INDEX) CA_SCHEMA_SIZE };
@@ -25,6 +27,12 @@ enum ca_schema_index ca_schema_index_of(const struct ca_table *table);
 /* Whether the rows are events, which begin with their time and are sorted by it. */
 bool ca_is_timed(const struct ca_table *table);
 
+/* The last tables come from logs, which are not ranks. */
+static inline bool ca_is_log_table(enum ca_schema_index index)
+{
+    return index >= CA_T_telemetry_device;
+}
+
 /* What to load: a bit for each column. A table's first bit stands for its rows and times. */
 struct ca_needs {
     uint64_t columns[CA_SCHEMA_SIZE];
@@ -33,6 +41,10 @@ struct ca_needs {
 /* Adds a list of columns, as in struct ca_read. False if one of them does not exist. */
 bool ca_add_needs(struct ca_needs *needs, enum ca_schema_index index, const char *columns);
 bool ca_needs_column(const struct ca_needs *needs, enum ca_schema_index index, const char *field);
+
+/* Whether a table of logs is needed; whether any other is, or none at all. */
+bool ca_needs_logs(const struct ca_needs *needs);
+bool ca_needs_ranks(const struct ca_needs *needs);
 
 struct ca_row_list {
     char *data;

@@ -14,6 +14,8 @@ struct ca_search {
     struct ca_issues *issues;
     bool refused; /* `err` says why the run cannot go on */
     struct ca_error *err;
+    ca_sources logs;
+    bool is_for_logs; /* captures are passed over */
 };
 
 /* ascend.c. Takes a directory that is an Ascend rank, or was meant to be one. */

@@ -2,6 +2,7 @@
 #include "base/arena.h"
 #include "base/threads.h"
 #include "read/discover/discover.h"
+#include "read/telemetry/logs.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -31,6 +32,14 @@ static bool is_own_output(const char *name)
     return ca_same_text(name, "cluster_analysis_output") || ca_starts_with(name, ".clusteran");
 }
 
+static void note_log(struct ca_search *search, const char *path, bool was_named)
+{
+    struct ca_source source = ca_new_source(path, CA_KINETO);
+    source.is_log = true;
+    source.was_named = was_named;
+    CA_PUSH(search->arena, &search->logs, source);
+}
+
 static void visit(struct walk *walk, const char *path, size_t depth)
 {
     struct ca_search *search = walk->search;
@@ -47,9 +56,12 @@ static void visit(struct walk *walk, const char *path, size_t depth)
         return;
     ca_take_loose_ascend_files(search, path, &entries);
     CA_FOR (entry, &entries) {
-        if (!entry->is_directory && !ca_may_be_capture(entry->name))
-            continue;
         const char *child = ca_join_path(search->arena, path, entry->name);
+        if (!entry->is_directory && !ca_may_be_capture(entry->name)) {
+            if (entry->name[0] != '.')
+                note_log(search, child, false);
+            continue;
+        }
         if (is_own_output(entry->name))
             CA_PUSH(search->arena, &walk->stored,
                     ca_join_path(search->arena, child, "cluster_trace.db"));
@@ -114,8 +126,9 @@ static void search_directory(struct ca_search *search, size_t threads)
     walk->search = search;
     walk->visited = CA_MAP(search->arena, bool);
     visit(walk, search->root, 0);
-    probe_files(search, &walk->files, threads);
-    bool has_raw_data = search->sources.count > 0;
+    if (!search->is_for_logs)
+        probe_files(search, &walk->files, threads);
+    bool has_raw_data = search->sources.count > 0 || search->is_for_logs;
     CA_FOR (path, &walk->stored)
         if (!has_raw_data && ca_file_size(*path) > 0)
             ca_probe_file(search, *path, true);
@@ -124,13 +137,43 @@ static void search_directory(struct ca_search *search, size_t threads)
     free(walk);
 }
 
-static void search_file(struct ca_search *search)
+static void search_file(struct ca_search *search, const struct ca_telemetry_hints *hints)
 {
+    note_log(search, search->root, true);
+    if (!ca_may_be_capture(ca_base_name(search->root)) && ca_is_log(search->logs.items, hints))
+        return;
     struct ca_entry entry = {ca_base_name(search->root), false};
     ca_entries alone = {&entry, 1, 1};
     ca_take_loose_ascend_files(search, ca_parent_path(search->arena, search->root), &alone);
     if (alone.count)
         ca_probe_file(search, search->root, true);
+}
+
+static void search_log_path(struct ca_search *search, const char *path)
+{
+    struct ca_issues ignored = {search->arena, CA_NULL32};
+    struct ca_search more = {search->arena, path, .issues = &ignored, .err = search->err,
+                             .is_for_logs = true};
+    if (ca_is_directory(path))
+        search_directory(&more, 1);
+    else
+        note_log(&more, path, true);
+    size_t known = search->logs.count;
+    CA_FOR (log, &more.logs) {
+        size_t at = 0;
+        while (at < known && !ca_same_text(search->logs.items[at].path, log->path))
+            at++;
+        if (at == known)
+            CA_PUSH(search->arena, &search->logs, *log);
+    }
+}
+
+static bool has_log(const struct ca_search *search, const struct ca_telemetry_hints *hints)
+{
+    CA_FOR (log, &search->logs)
+        if (log->is_stored || ca_is_log(log, hints))
+            return true;
+    return false;
 }
 
 static bool explain_nothing_found(const struct ca_search *search)
@@ -144,12 +187,13 @@ static bool explain_nothing_found(const struct ca_search *search)
         search->err,
         "no profiler output in %s. Looked for Ascend ranks (ASCEND_PROFILER_OUTPUT, PROF_*, "
         "msmonitor_*), PyTorch traces (*.json, *.json.gz), Nsight Systems exports "
-        "(*.sqlite) and cluster_trace.db",
+        "(*.sqlite), cluster_trace.db and telemetry logs",
         search->root);
 }
 
-bool ca_discover(struct ca_arena *arena, const char *path, size_t threads, ca_sources *sources,
-                 struct ca_issues *issues, struct ca_error *err)
+bool ca_discover(struct ca_arena *arena, const char *path, const struct ca_telemetry_hints *hints,
+                 size_t threads, struct ca_discovery *found, struct ca_issues *issues,
+                 struct ca_error *err)
 {
     struct ca_search search = {arena, ca_real_path(arena, path), .issues = issues, .err = err};
     if (!search.root)
@@ -158,9 +202,11 @@ bool ca_discover(struct ca_arena *arena, const char *path, size_t threads, ca_so
     if (ca_is_directory(search.root))
         search_directory(&search, threads);
     else
-        search_file(&search);
+        search_file(&search, hints);
+    if (hints->path)
+        search_log_path(&search, hints->path);
     if (search.refused || !ca_choose_sources(&search))
         return false;
-    *sources = search.sources;
-    return sources->count || explain_nothing_found(&search);
+    *found = (struct ca_discovery){search.sources, search.logs};
+    return search.sources.count || has_log(&search, hints) || explain_nothing_found(&search);
 }

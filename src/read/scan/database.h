@@ -8,7 +8,7 @@
 #include <clusteran/error.h>
 #include <clusteran/text.h>
 
-enum { CA_MAX_SCAN_COLUMNS = 32 };
+enum { CA_MAX_SCAN_COLUMNS = 48 };
 
 struct ca_db {
     struct ca_arena *arena;

@@ -1,0 +1,129 @@
+/* Cutting lines into cells, and reading what is in one. */
+#include "read/telemetry/reader.h"
+
+#include <strings.h>
+
+static bool is_space(char c)
+{
+    return (unsigned char)c <= ' ';
+}
+
+void ca_split_words(struct ca_log_reader *reader, struct ca_text line)
+{
+    reader->cells.count = 0;
+    for (const char *at = line.ptr, *end = at + line.len;;) {
+        while (at < end && is_space(*at))
+            at++;
+        if (at == end)
+            return;
+        const char *start = at;
+        while (at < end && !is_space(*at))
+            at++;
+        CA_PUSH(reader->arena, &reader->cells, (struct ca_text){start, (size_t)(at - start)});
+    }
+}
+
+void ca_split_cells(struct ca_log_reader *reader, struct ca_text line, char delimiter)
+{
+    reader->cells.count = 0;
+    reader->csv.delimiter = delimiter;
+    for (const char *at = line.ptr, *end = at + line.len;; at++) {
+        while (at < end && *at == ' ')
+            at++;
+        const char *quote =
+            at < end && *at == '"' ? memchr(at + 1, '"', (size_t)(end - at - 1)) : NULL;
+        const char *start = quote ? at + 1 : at;
+        for (at = quote ? quote : at; at < end && *at != delimiter;)
+            at++;
+        struct ca_text cell = {start, (size_t)((quote ? quote : at) - start)};
+        if (cell.len && (is_space(start[0]) || is_space(start[cell.len - 1])))
+            cell = ca_trim(cell);
+        CA_PUSH(reader->arena, &reader->cells, cell);
+        if (at == end)
+            return;
+    }
+}
+
+char ca_guess_delimiter(struct ca_text line)
+{
+    for (const char *delimiter = ",;\t|"; *delimiter; delimiter++)
+        if (memchr(line.ptr, *delimiter, line.len))
+            return *delimiter;
+    return ',';
+}
+
+bool ca_is_word(struct ca_text text, const char *names)
+{
+    for (struct ca_text rest = ca_text_of(names), name; ca_split(&rest, '|', &name);)
+        if (name.len == text.len && strncasecmp(name.ptr, text.ptr, name.len) == 0)
+            return true;
+    return false;
+}
+
+bool ca_skip_prefix(struct ca_text *text, const char *prefix)
+{
+    size_t len = strlen(prefix);
+    if (text->len < len || strncasecmp(text->ptr, prefix, len) != 0)
+        return false;
+    *text = (struct ca_text){text->ptr + len, text->len - len};
+    return true;
+}
+
+const struct ca_log_field *ca_field_named(const struct ca_log_field *fields, struct ca_text name)
+{
+    static const struct ca_log_field ignored = {"", CA_ROLE_IGNORED};
+    for (; fields->names; fields++)
+        if (ca_is_word(name, fields->names))
+            return fields;
+    return &ignored;
+}
+
+static bool is_missing(struct ca_text cell)
+{
+    return !cell.len || cell.ptr[0] == '[' || ca_csv_is_absent(cell) || ca_text_is(cell, "N/W");
+}
+
+static struct ca_text without_unit(struct ca_text cell)
+{
+    static const struct ca_text units[] = {{"%", 1}, {"MiB", 3}, {"W", 1}, {"MHz", 3}, {"us", 2}};
+    for (size_t i = 0; i < CA_COUNT(units); i++) {
+        struct ca_text unit = units[i];
+        if (cell.len > unit.len && cell.ptr[cell.len - 1] == unit.ptr[unit.len - 1] &&
+            memcmp(cell.ptr + cell.len - unit.len, unit.ptr, unit.len) == 0)
+            return ca_trim((struct ca_text){cell.ptr, cell.len - unit.len});
+    }
+    return cell;
+}
+
+double ca_cell_number(struct ca_log_reader *reader, struct ca_text cell, const char *column)
+{
+    if (!cell.len || !ca_is_digit(cell.ptr[cell.len - 1])) {
+        if (is_missing(cell))
+            return CA_NULL_REAL;
+        cell = without_unit(cell);
+    }
+    struct ca_csv *csv = &reader->csv;
+    double value;
+    if (csv->delimiter == ',' && ca_parse_real(cell, &value))
+        return value;
+    /* The CSV scanner knows how spreadsheets spell numbers. */
+    csv->line = reader->line;
+    csv->cells = (ca_cells){&cell, 1};
+    csv->header = (ca_str_vec){&column, 1};
+    bool is_number = ca_csv_real(csv, 0, &value);
+    csv->cells = (ca_cells){0};
+    csv->header = (ca_str_vec){0};
+    return is_number ? value : CA_NULL_REAL;
+}
+
+int32_t ca_cell_index(struct ca_text cell)
+{
+    int64_t number;
+    return ca_parse_int(cell, &number) && number >= 0 && number <= INT32_MAX ? (int32_t)number
+                                                                             : CA_NULL32;
+}
+
+ca_str ca_cell_text(struct ca_log_reader *reader, struct ca_text cell)
+{
+    return is_missing(cell) ? NULL : ca_strings_add(&reader->data->strings, cell);
+}
