@@ -11,6 +11,7 @@ struct ca_profiler_db {
     struct ca_dictionary strings;
     /* From a connection id to the row that has it. */
     struct ca_id_map calls, launchers, markers;
+    ca_i64_vec call_starts; /* where only these are needed, `calls` leads here and not to rows */
 };
 
 /* In this order, since each links to what came before. */

@@ -15,7 +15,11 @@ struct device_reader {
 static void link_to_host(struct device_reader *reader, void *row, int64_t connection)
 {
     struct ca_device_work *work = row;
-    work->launch = ca_id_get(&reader->file->calls, connection);
+    int32_t call = ca_id_get(&reader->file->calls, connection);
+    bool has_only_start = CA_KNOWN(call) && reader->file->call_starts.count;
+    work->launch = has_only_start ? CA_NULL32 : call;
+    if (has_only_start)
+        work->launch_ns = reader->file->call_starts.items[call];
     work->op = ca_id_get(&reader->file->launchers, connection);
 }
 

@@ -4,12 +4,41 @@
 
 enum { API_OPERATOR = 50001, API_QUEUE, API_TRACE, API_MSTX };
 
+static bool needs_only_launch_times(const struct ca_loader *loader)
+{
+    const struct ca_needs *asked = &loader->request->needs;
+    return !asked->columns[CA_T_runtime_call] && !CA_WANTS(loader, framework_op) &&
+           !ca_needs_column(asked, CA_T_kernel, "launch") &&
+           !ca_needs_column(asked, CA_T_comm_op, "launch") &&
+           !ca_needs_column(asked, CA_T_task, "launch") &&
+           CA_SIZE(loader->data, step); /* without steps, the calls help to bound the capture */
+}
+
+/* Spares making, checking and sorting a row for each call. */
+static void read_call_starts(struct ca_profiler_db *reader)
+{
+    struct ca_scan scan;
+    if (!ca_scan_open(&scan, reader->db, "CANN_API", "connectionId, startNs, endNs"))
+        return;
+    while (ca_scan_next(&scan)) {
+        ca_ns start = ca_scan_int(&scan, 1);
+        if (start <= 0 || ca_scan_int(&scan, 2) < start)
+            continue;
+        ca_id_set(&reader->calls, ca_scan_int(&scan, 0), (int32_t)reader->call_starts.count);
+        CA_PUSH(reader->loader->arena, &reader->call_starts, start);
+    }
+}
+
 static void read_runtime_calls(struct ca_profiler_db *reader)
 {
     enum { CONNECTION, THREAD };
     struct ca_loader *loader = reader->loader;
     if (!CA_WANTS(loader, runtime_call))
         return;
+    if (needs_only_launch_times(loader)) {
+        read_call_starts(reader);
+        return;
+    }
     struct ca_dictionary levels =
         ca_read_dictionary(loader, reader->db, "ENUM_API_TYPE", "id, name");
     const char *extra =
