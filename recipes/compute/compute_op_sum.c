@@ -29,29 +29,36 @@ CA_TABLE(by_name, BY_NAME_COLUMNS, .name = "ComputeOpPerRankStatsByOpName",
 
 STATS_TABLES(run, headline);
 
+static void add_to_type(struct ca_map *types, const struct stats_sample *part)
+{
+    const struct kernel *k = part->first;
+    struct stats_sample *type = ca_map_put(types, CA_KEY(k->op_type, k->core));
+    type->first = k;
+    CA_FOR (duration, &part->durations)
+        CA_PUSH(types->arena, &type->durations, *duration);
+}
+
 static bool map(struct ca_job *job, const struct ca_rank *rank)
 {
     bool wants_names = !ca_option_set(job, "exclude_op_name");
     struct ca_map types = CA_MAP(ca_scratch(job), struct stats_sample), names = types;
-    CA_EACH (kernel, k, rank) {
-        if (k->kind != CA_COMPUTE)
-            continue;
-        stats_add(&types, CA_KEY(k->op_type, k->core), k, CA_DURATION(k));
-        if (wants_names)
+    CA_EACH (kernel, k, rank)
+        if (k->kind == CA_COMPUTE)
             stats_add(&names, CA_KEY(k->name, k->op_type, k->core, k->input_shapes), k,
                       CA_DURATION(k));
+    CA_MAP_EACH (struct stats_sample, sample, &names) {
+        const struct kernel *k = sample->first;
+        struct ca_stats stats = stats_of_sample(sample);
+        if (wants_names)
+            CA_EMIT(job, by_name, k->name, k->op_type, k->core, k->input_shapes,
+                    CA_STATS_VALUES(stats), .rank = rank->id);
+        add_to_type(&types, sample); /* now sorted, so a type with one kernel is not sorted again */
     }
     CA_MAP_EACH (struct stats_sample, sample, &types) {
         const struct kernel *k = sample->first;
         struct ca_stats stats = stats_keep_run(
             job, &run_table, (struct stats_run){k->op_type, k->core, rank->id}, sample);
         CA_EMIT(job, by_type, k->op_type, k->core, CA_STATS_VALUES(stats), .rank = rank->id);
-    }
-    CA_MAP_EACH (struct stats_sample, sample, &names) {
-        const struct kernel *k = sample->first;
-        struct ca_stats stats = stats_of_sample(sample);
-        CA_EMIT(job, by_name, k->name, k->op_type, k->core, k->input_shapes, CA_STATS_VALUES(stats),
-                .rank = rank->id);
     }
     return types.values.count || ca_no_data(job, "it ran no compute kernel in the chosen time");
 }
