@@ -38,10 +38,10 @@ GENERATED := $(BUILD)/gen/recipes.inc $(BUILD)/gen/resources.inc
 .DELETE_ON_ERROR:
 all: $(BUILD)/clusteran
 
-# Plug-ins call back into the program, so its symbols are exported.
+# Plug-ins call back into the program, so its public symbols are exported.
 $(BUILD)/clusteran: $(OBJECTS)
 	@echo "LD $@"
-	@$(CC) $(CFLAGS) $(LDFLAGS) -rdynamic -o $@ $^ $(LIBS)
+	@$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--dynamic-list=mk/exported-symbols.txt -o $@ $^ $(LIBS)
 
 # Recipes see the public headers only, as a plug-in does.
 $(BUILD)/obj/recipes/%.o: INCLUDES = -Iinclude -Irecipes

@@ -30,7 +30,8 @@ struct ca_command {
 
 /* main.c: ends with NULL; the first is the default. */
 extern const struct ca_command *const ca_commands[];
-extern const struct ca_command ca_cluster_command, ca_recipes_command;
+extern const struct ca_command ca_cluster_command, ca_load_command, ca_query_command,
+    ca_schema_command, ca_recipes_command;
 
 /* cluster.c: always false. */
 bool ca_explain_unknown_mode(struct ca_session *session, const char *name);
@@ -40,7 +41,8 @@ void ca_print_help(const struct ca_session *session);
 void ca_print_overview(struct ca_arena *arena);
 
 /* options.c: the options that commands share, and their meaning. */
-extern const struct ca_option ca_input_options[], ca_resource_options[], ca_message_options[];
+extern const struct ca_option ca_input_options[], ca_resource_options[], ca_message_options[],
+    ca_plugin_options[];
 /* Fills in the input, the resources, the settings and `quiet`. */
 CA_MUST_USE bool ca_read_common_options(struct ca_session *session, struct ca_request *request);
 CA_MUST_USE bool ca_read_export_types(struct ca_session *session, unsigned *forms);

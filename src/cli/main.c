@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/suggest.h"
 #include "cli/command.h"
+#include "engine/plugins.h"
 #include "engine/registry.h"
 
 #include <errno.h>
@@ -10,9 +11,8 @@
 #include <sqlite3.h>
 
 const struct ca_command *const ca_commands[] = {
-    &ca_cluster_command,
-    &ca_recipes_command,
-    NULL,
+    &ca_cluster_command, &ca_load_command,    &ca_query_command,
+    &ca_schema_command,  &ca_recipes_command, NULL,
 };
 
 static bool is_help(const char *word)
@@ -54,6 +54,20 @@ static bool pick_command(struct ca_session *session, char ***argv)
                        word);
     return ca_fail(&session->err, "unknown command \"%s\"%s", word,
                    ca_hint(session->arena, &suggestion, ""));
+}
+
+/* Before anything else, since they add modes and options. */
+static bool load_plugins(struct ca_session *session, char **argv)
+{
+    struct ca_args args = {session->arena};
+    ca_option_list options = {0};
+    ca_add_options(session->arena, &options, ca_plugin_options);
+    if (!ca_parse_args(&args, argv, &options, &session->err))
+        return false;
+    CA_FOR (setting, &args.settings)
+        if (!ca_load_plugins(session->arena, setting->value, &session->recipes, &session->err))
+            return false;
+    return true;
 }
 
 static bool parse(struct ca_session *session, char **argv)
@@ -99,6 +113,8 @@ static int dispatch(struct ca_session *session, char **argv)
     }
     if (!pick_command(session, &argv))
         return CA_EXIT_USAGE;
+    if (!load_plugins(session, argv))
+        return CA_EXIT_FAILED;
     if (asks_for_help(argv)) {
         ca_print_help(session);
         return CA_EXIT_OK;

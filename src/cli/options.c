@@ -35,6 +35,12 @@ const struct ca_option ca_message_options[] = {
     {0},
 };
 
+const struct ca_option ca_plugin_options[] = {
+    {"recipe_path", CA_TEXT_OPTION,
+     "A directory of your own recipes, *.so and *.sql; may be given several times", "DIR"},
+    {0},
+};
+
 static bool parse_rank(struct ca_text text, int32_t *rank)
 {
     int64_t number;

@@ -1,55 +1,67 @@
 /* clusteran recipes [NAME]: lists the recipes, or describes one. */
 #include "base/log.h"
 #include "cli/command.h"
+#include "cli/recipe_facts.h"
 #include "engine/registry.h"
 #include "schema/table.h"
 
-static void put_reads(struct ca_buffer *out, const struct ca_recipe *recipe, struct ca_map *seen)
+static const struct ca_option options[] = {
+    {"markdown", CA_SWITCH, "Print the manual's page on all of them"},
+    {0},
+};
+
+static void add_read(struct ca_arena *arena, struct ca_recipe_facts *facts, struct ca_read read)
 {
-    for (const struct ca_stage *stage = recipe->stages;
-         stage && (stage->map || stage->reduce || stage->once); stage++) {
-        for (const struct ca_read *read = stage->reads; read && read->table; read++) {
-            ca_map_put(seen, CA_KEY(read->table));
-            if (seen->added)
-                ca_put_help_entry(out,
-                                  ca_format(out->arena, "%s%s", read->table->id,
-                                            read->optional ? " (if there)" : ""),
-                                  read->table->doc);
+    CA_FOR (known, &facts->reads) {
+        if (known->table == read.table) {
+            known->optional &= read.optional;
+            return;
         }
     }
+    CA_PUSH(arena, &facts->reads, read);
+}
+
+static void add_write(struct ca_arena *arena, struct ca_recipe_facts *facts,
+                      const struct ca_table *table)
+{
+    CA_FOR (known, &facts->writes)
+        if (*known == table)
+            return;
+    if (table->doc)
+        CA_PUSH(arena, &facts->writes, table);
+}
+
+static void gather(struct ca_arena *arena, struct ca_recipe_facts *facts,
+                   const struct ca_recipe *recipe, bool is_exported)
+{
     for (const struct ca_recipe *const *other = recipe->includes; other && *other; other++)
-        put_reads(out, *other, seen);
+        gather(arena, facts, *other, is_exported);
+    for (const struct ca_stage *stage = recipe->stages;
+         stage && (stage->map || stage->reduce || stage->once); stage++)
+        for (const struct ca_read *read = stage->reads; read && read->table; read++)
+            add_read(arena, facts, *read);
+    for (const struct ca_table *const *table = recipe->writes; is_exported && table && *table;
+         table++)
+        add_write(arena, facts, *table);
     for (const struct ca_recipe *const *other = recipe->needs; other && *other; other++)
-        put_reads(out, *other, seen);
+        gather(arena, facts, *other, false);
 }
 
-static void put_table(struct ca_buffer *out, const struct ca_table *table)
+struct ca_recipe_facts ca_facts_of(struct ca_arena *arena, const struct ca_recipe *recipe)
 {
-    ca_printf(out, "\nTable %s: %s\n", ca_table_name(table), ca_or(table->doc, ""));
-    for (size_t i = 0; i < table->column_count; i++) {
-        const struct ca_column *column = &table->columns[i];
-        if (ca_column_in_db(column))
-            ca_put_help_entry(out, ca_column_name(column),
-                              column->unit
-                                  ? ca_format(out->arena, "%s (%s)", column->doc, column->unit)
-                                  : column->doc);
-    }
+    struct ca_recipe_facts facts = {0};
+    gather(arena, &facts, recipe, true);
+    return facts;
 }
 
-static void put_tables(struct ca_buffer *out, const struct ca_recipe *recipe, struct ca_map *seen)
+const char *ca_column_meaning(struct ca_arena *arena, const struct ca_column *column)
 {
-    for (const struct ca_recipe *const *other = recipe->includes; other && *other; other++)
-        put_tables(out, *other, seen);
-    for (const struct ca_table *const *table = recipe->writes; table && *table; table++) {
-        ca_map_put(seen, CA_KEY(*table));
-        if (seen->added && (*table)->doc)
-            put_table(out, *table);
-    }
+    return column->unit ? ca_format(arena, "%s (%s)", column->doc, column->unit) : column->doc;
 }
 
 static void describe(struct ca_buffer *out, const struct ca_recipe *recipe)
 {
-    struct ca_map seen = CA_MAP(out->arena, bool);
+    struct ca_recipe_facts facts = ca_facts_of(out->arena, recipe);
     ca_printf(out, "%s: %s\n", recipe->name, recipe->summary);
     if (recipe->alias)
         ca_printf(out, "Also called %s.\n", recipe->alias);
@@ -58,15 +70,28 @@ static void describe(struct ca_buffer *out, const struct ca_recipe *recipe)
     ca_put(out, recipe->options ? "\nOptions:\n" : "");
     for (const struct ca_option *option = recipe->options; option && option->name; option++)
         ca_put_option_help(out, option);
-    ca_put(out, "\nReads:\n");
-    put_reads(out, recipe, &seen);
-    put_tables(out, recipe, &seen);
+    ca_put(out, facts.reads.count ? "\nReads:\n" : "");
+    CA_FOR (read, &facts.reads)
+        ca_put_help_entry(
+            out,
+            ca_format(out->arena, "%s%s", read->table->id, read->optional ? " (if there)" : ""),
+            read->table->doc);
+    CA_FOR (table, &facts.writes) {
+        ca_printf(out, "\nTable %s: %s\n", ca_table_name(*table), (*table)->doc);
+        for (const struct ca_column *column = (*table)->columns;
+             column < (*table)->columns + (*table)->column_count; column++)
+            if (ca_column_in_db(column))
+                ca_put_help_entry(out, ca_column_name(column),
+                                  ca_column_meaning(out->arena, column));
+    }
 }
 
 static int run(struct ca_session *session)
 {
     struct ca_buffer out = {.arena = session->arena};
-    if (session->args.words.count) {
+    if (ca_arg(&session->args, "markdown")) {
+        ca_put_recipes_page(&out, &session->recipes);
+    } else if (session->args.words.count) {
         const char *name = session->args.words.items[0];
         const struct ca_recipe *recipe = ca_find_recipe(&session->recipes, name);
         if (!recipe) {
@@ -88,6 +113,7 @@ const struct ca_command ca_recipes_command = {
     .name = "recipes",
     .summary = "List the modes, or one mode's options, needs and tables",
     .usage = "[NAME]",
+    .options = CA_OPTION_GROUPS(options, ca_plugin_options),
     .most_words = 1,
     .run = run,
 };

@@ -28,6 +28,12 @@ CA_MUST_USE bool ca_input_open(struct ca_input *input, struct ca_arena *arena,
                                const struct ca_resources *resources, struct ca_issue_log *issues,
                                struct ca_error *err);
 
+/* The share of --memory_limit for the ranks that are in memory at once. */
+static inline size_t ca_memory_for_ranks(const struct ca_resources *resources)
+{
+    return resources->memory_limit / 5 * 2;
+}
+
 /* `slot` is below ca_slot_count(), and is the rank's own from `visit` until `commit`. */
 struct ca_pass {
     struct ca_needs needs;
@@ -35,7 +41,7 @@ struct ca_pass {
     /* May be NULL. The first pass over an input must not skip ranks. */
     bool (*wants)(void *context, int32_t rank);
     /* On any thread. */
-    void (*visit)(void *context, const struct ca_rank_data *rank, size_t slot, size_t thread);
+    void (*visit)(void *context, struct ca_rank_data *rank, size_t slot, size_t thread);
     /* In rank order, one at a time, after each visit. False ends the pass. */
     bool (*commit)(void *context, const struct ca_rank_data *rank, size_t slot);
     bool commit_reads_rank; /* otherwise the rank is gone by then, and NULL is passed */

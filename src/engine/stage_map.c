@@ -38,7 +38,7 @@ static bool has_facts(struct ca_job *job, const struct ca_rank *rank)
     return true;
 }
 
-static void map_rank(void *context, const struct ca_rank_data *data, size_t slot, size_t thread)
+static void map_rank(void *context, struct ca_rank_data *data, size_t slot, size_t thread)
 {
     struct mapping *mapping = context;
     mapping->ranks[slot] = data->rank.id;

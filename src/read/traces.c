@@ -175,7 +175,7 @@ void ca_link_origins(struct ca_rank_data *data, const struct ca_flows *flows, ca
         int32_t to = ca_op_at(data, (struct ca_flow_end){flow->to.time + shift, flow->to.lane});
         if (CA_KNOWN(to))
             CA_ITEMS(data, framework_op)
-            [to].origin =
-                ca_op_at(data, (struct ca_flow_end){flow->from.time + shift, flow->from.lane});
+        [to].origin =
+            ca_op_at(data, (struct ca_flow_end){flow->from.time + shift, flow->from.lane});
     }
 }

@@ -58,6 +58,7 @@ struct ca_rank_data {
     struct ca_strings strings;
     struct ca_row_list tables[CA_SCHEMA_SIZE];
     const void *blank_rows[CA_SCHEMA_SIZE];
+    struct ca_map indexes; /* that SQL has made over its tables */
     int32_t selected_step; /* or unknown */
 };
 
@@ -96,6 +97,10 @@ void ca_sort_events(struct ca_rank_data *data);
 size_t ca_count_before(struct ca_rows events, ca_ns time);
 /* Narrows what recipes see to one step. False if the rank has no such step. */
 bool ca_select_step(struct ca_rank_data *data, int32_t step);
+/* Adds what ca_keep_selected_step() takes: the step of every needed table. */
+void ca_need_steps(struct ca_needs *needs);
+/* Drops all rows of other steps, by their `step` column or by the row that they belong to. */
+void ca_keep_selected_step(struct ca_rank_data *data);
 /* Makes the columns that were not asked for unknown, to expose a recipe that reads them. */
 void ca_hide_unneeded(struct ca_rank_data *data, const struct ca_needs *needs);
 

@@ -41,7 +41,7 @@ static void link_launches(struct ca_ascend_trace *trace)
     struct ca_rank_data *data = trace->loader->data;
     for (size_t i = 0; i < trace->op_connections.count; i++)
         CA_ITEMS(data, comm_op)
-        [i].launch = ca_id_get(&trace->calls, trace->op_connections.items[i]);
+    [i].launch = ca_id_get(&trace->calls, trace->op_connections.items[i]);
     for (size_t i = 0; i < trace->tasks.count; i++) {
         struct task *task = &CA_ITEMS(data, task)[i];
         task->launch = ca_id_get(&trace->calls, task->connection);

@@ -123,7 +123,7 @@ void ca_gpu_finish_reading(struct ca_gpu *gpu)
     for (size_t i = 0; i < gpu->comm_kernels.count; i++)
         if (CA_KNOWN(gpu->comm_kernels.items[i]))
             CA_ITEMS(data, comm_op)
-            [i].launch = CA_ITEMS(data, kernel)[gpu->comm_kernels.items[i]].launch;
+    [i].launch = CA_ITEMS(data, kernel)[gpu->comm_kernels.items[i]].launch;
     ca_gpu_apply_notes(gpu);
     if (CA_WANTS(gpu->loader, task))
         add_tasks(gpu);

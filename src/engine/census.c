@@ -1,0 +1,131 @@
+#include "engine/census.h"
+
+#include "base/path.h"
+
+size_t ca_memory_to_read(const struct ca_source *source)
+{
+    /* A sample's row is some four times as long as its line. */
+    int64_t size =
+        source->is_log && !source->is_stored ? ca_file_size(source->path) * 4 : source->memory;
+    return (size_t)CA_MAX(size, 0);
+}
+
+struct ca_rank_data *ca_read_rank(const struct ca_input *input,
+                                  const struct ca_load_request *request,
+                                  struct ca_arena *rank_arena, struct ca_arena *notes,
+                                  struct ca_reading *reading)
+{
+    *reading = (struct ca_reading){
+        reading->source, CA_UNUSABLE, {notes, reading->source->rank}, CA_NULL32};
+    struct ca_rank_data *data =
+        ca_load_rank(rank_arena, reading->source, request, &reading->issues);
+    if (!data)
+        return NULL;
+    reading->fate = CA_LOADED;
+    data->rank.is_baseline = input->is_baseline;
+    if (reading->source->is_log)
+        return data;
+    reading->world_size = data->rank.capture->world_size;
+    CA_ROWS_OF (step, step, data)
+        CA_PUSH(notes, &reading->steps, step->step);
+    CA_ROWS_OF (step_time, step, data)
+        CA_PUSH(notes, &reading->steps, step->step);
+    if (CA_KNOWN(request->step) && !ca_select_step(data, request->step))
+        reading->fate = CA_LACKS_STEP;
+    return reading->fate == CA_LOADED ? data : NULL;
+}
+
+struct ca_census ca_census_of(struct ca_input *input)
+{
+    return (struct ca_census){input, .steps = CA_MAP(input->arena, int32_t)};
+}
+
+void ca_count_rank(struct ca_census *census, const struct ca_reading *reading)
+{
+    struct ca_input *input = census->input;
+    CA_FOR (issue, &reading->issues.list) {
+        ca_log_issue(input->issues, issue);
+        if (!census->first_issue)
+            census->first_issue = ca_issue_text(input->arena, issue);
+    }
+    CA_FOR (step, &reading->steps)
+        if (CA_KNOWN(*step))
+            *(int32_t *)ca_map_put(&census->steps, CA_KEY(*step)) = *step;
+    if (reading->fate == CA_LOADED && !reading->source->is_log)
+        CA_PUSH(input->arena, &census->loaded, *reading->source);
+    else if (reading->fate == CA_LACKS_STEP)
+        CA_PUSH(input->arena, &census->lacking_step, reading->source->rank);
+    input->info.world_size =
+        CA_MAX(input->info.world_size, CA_MIN(reading->world_size, CA_MAX_RANK + 1));
+}
+
+static void report(struct ca_input *input, const char *kind, size_t count, const char *detail)
+{
+    ca_log_issue(input->issues,
+                 &(struct input_issue){CA_NULL32, input->info.path, kind, (int64_t)count, detail});
+}
+
+static void report_missing_ranks(struct ca_input *input)
+{
+    ca_i32_vec missing = {0};
+    size_t at = 0;
+    for (int32_t rank = 0; rank < input->info.world_size; rank++) {
+        while (at < input->found.count && input->found.items[at] < rank)
+            at++;
+        if (at == input->found.count || input->found.items[at] != rank)
+            CA_PUSH(input->arena, &missing, rank);
+    }
+    if (missing.count)
+        report(input, "missing_ranks", missing.count,
+               ca_format(input->arena, "the job has %d ranks, but %s %s not captured",
+                         input->info.world_size,
+                         ca_name_ranks(input->arena, missing.items, missing.count),
+                         missing.count == 1 ? "was" : "were"));
+}
+
+static ca_i32_vec steps_seen(const struct ca_census *census)
+{
+    ca_i32_vec steps = {0};
+    CA_MAP_EACH (int32_t, step, &census->steps)
+        CA_PUSH(census->input->arena, &steps, *step);
+    ca_sort_i32(steps.items, steps.count);
+    return steps;
+}
+
+static bool explain_no_rank(const struct ca_census *census, struct ca_error *err)
+{
+    const struct ca_input *input = census->input;
+    if (!census->lacking_step.count)
+        return ca_fail(err, "nothing usable in %s: %s", input->info.path,
+                       ca_or(census->first_issue, "no rank has data"));
+    ca_i32_vec steps = steps_seen(census);
+    const char *has = ca_format(input->arena, "step%s %s", ca_plural(steps.count),
+                                ca_rank_ranges(input->arena, steps.items, steps.count));
+    return ca_fail(err, "step %d selects nothing: %s has %s", input->selection->step,
+                   input->info.path, steps.count ? has : "no such step");
+}
+
+bool ca_conclude_census(struct ca_census *census, struct ca_error *err)
+{
+    struct ca_input *input = census->input;
+    int32_t step = input->selection->step;
+    ca_i32_vec *lacking = &census->lacking_step, ranks = {0};
+    if (!census->loaded.count)
+        return explain_no_rank(census, err);
+    ca_sort_i32(lacking->items, lacking->count);
+    if (lacking->count)
+        report(input, "no_such_step", lacking->count,
+               ca_format(input->arena, "%s left out for having no step %d",
+                         ca_name_ranks(input->arena, lacking->items, lacking->count), step));
+    if (!input->selection->ranks.count)
+        report_missing_ranks(input);
+    CA_FOR (source, &census->loaded)
+        CA_PUSH(input->arena, &ranks, source->rank);
+    input->steps = CA_KNOWN(step) ? (ca_i32_vec){ca_copy(input->arena, &step, sizeof step), 1, 1}
+                                  : steps_seen(census);
+    input->sources = census->loaded;
+    input->info.ranks = ranks.items;
+    input->info.rank_count = ranks.count;
+    input->was_read = true;
+    return true;
+}

@@ -1,0 +1,109 @@
+#include "engine/load_command.h"
+
+#include "base/log.h"
+#include "engine/input.h"
+#include "export/db_file.h"
+#include "export/output.h"
+#include "schema/stored_form.h"
+
+#define FILE_NAME "cluster_trace.db"
+
+struct storing {
+    struct ca_db_file file;
+    struct ca_db_writer *tables[CA_SCHEMA_SIZE], *catalogue, *issues;
+    size_t rows[CA_SCHEMA_SIZE];
+};
+
+static bool create_tables(struct storing *storing, struct ca_error *err)
+{
+    struct ca_db_file *file = &storing->file;
+    for (size_t i = 0; i < CA_SCHEMA_SIZE; i++) {
+        storing->tables[i] = ca_db_file_add_table(file, ca_schema[i], true, err);
+        if (!storing->tables[i])
+            return false;
+    }
+    storing->catalogue = ca_db_file_add_table(file, &stored_rows_table, false, err);
+    storing->issues = ca_db_file_add_table(file, &input_issue_table, false, err);
+    const char *stamp =
+        ca_format(file->arena, "PRAGMA application_id = %d; PRAGMA user_version = %d",
+                  CA_STORED_APPLICATION_ID, CA_STORED_VERSION);
+    return storing->catalogue && storing->issues && ca_db_file_run(file, stamp, err) &&
+           ca_db_file_begin_rows(file, err);
+}
+
+static void narrow_rank(void *context, struct ca_rank_data *data, size_t slot, size_t thread)
+{
+    (void)context, (void)slot, (void)thread;
+    if (CA_KNOWN(data->selected_step))
+        ca_keep_selected_step(data);
+}
+
+static bool store_rank(void *context, const struct ca_rank_data *data, size_t slot)
+{
+    struct storing *storing = context;
+    (void)slot;
+    for (size_t i = 0; i < CA_SCHEMA_SIZE; i++) {
+        struct ca_rows rows = ca_rank_all_rows(&data->rank, ca_schema[i]);
+        struct stored_rows range = {data->rank.id, ca_schema[i]->id, (int64_t)storing->rows[i] + 1};
+        for (size_t id = 0; id < rows.count; id++)
+            range.last_rowid = ca_db_file_add_row(storing->tables[i], ca_row(rows, id),
+                                                  data->rank.id, (int64_t)id);
+        if (rows.count)
+            ca_db_file_add_row(storing->catalogue, &range, 0, 0);
+        storing->rows[i] += rows.count;
+    }
+    return !storing->file.pages.problem;
+}
+
+static bool write_file(struct storing *storing, struct ca_input *input, struct ca_output *output,
+                       struct ca_error *err)
+{
+    const char *path = ca_output_stage(output, FILE_NAME, err);
+    if (!path)
+        return false;
+    struct ca_pass pass = {
+        .context = storing, .visit = narrow_rank, .commit = store_rank, .commit_reads_rank = true};
+    memset(&pass.needs, 0xFF, sizeof pass.needs);
+    bool writable =
+        ca_db_file_create(&storing->file, input->arena, path, err) && create_tables(storing, err);
+    bool readable = writable && ca_input_pass(input, &pass, err);
+    if (readable) {
+        CA_FOR (issue, &input->issues->all)
+            ca_db_file_add_row(storing->issues, issue, 0, 0);
+        writable = ca_db_file_end_rows(&storing->file, err);
+    }
+    ca_db_file_close(&storing->file);
+    return writable ? readable : ca_context(err, "cannot write %s/" FILE_NAME, output->directory);
+}
+
+static void print_summary(const struct storing *storing, struct ca_input *input,
+                          const char *directory)
+{
+    ca_print_line(stdout, ca_format(input->arena, "Read %s\n", ca_input_describe(input)));
+    for (size_t i = 0; i < CA_SCHEMA_SIZE; i++)
+        if (storing->rows[i])
+            printf("  %-16s %12zu row%s\n", ca_schema[i]->id, storing->rows[i],
+                   ca_plural(storing->rows[i]));
+    ca_print_line(stdout, ca_format(input->arena, "\nWrote %s/" FILE_NAME, directory));
+}
+
+bool ca_store_input(const struct ca_request *request, struct ca_error *err)
+{
+    struct ca_arena arena = {0};
+    struct ca_issue_log issues;
+    struct ca_input input;
+    struct storing storing = {0};
+    ca_issue_log_init(&issues);
+    bool ok = ca_input_open(&input, &arena, &request->input, &request->resources, &issues, err);
+    if (ok) {
+        struct ca_output output;
+        ok = ca_output_open(&output, request->output_directory, err) &&
+             write_file(&storing, &input, &output, err) && ca_output_publish(&output, err);
+        ca_output_close(&output);
+    }
+    if (ok && !request->quiet)
+        print_summary(&storing, &input, request->output_directory);
+    ca_issue_log_free(&issues);
+    ca_arena_free(&arena);
+    return ok;
+}

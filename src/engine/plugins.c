@@ -1,0 +1,57 @@
+#include "engine/plugins.h"
+
+#include "base/path.h"
+#include "engine/registry.h"
+
+#include <dlfcn.h>
+
+/* It is never unloaded: results point into it until the process ends. */
+static const struct ca_recipe *open_shared_object(const char *path, struct ca_error *err)
+{
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    const struct ca_recipe *recipe = library ? dlsym(library, "ca_plugin") : NULL;
+    if (!library)
+        ca_set_error(err, "it cannot be loaded: %s", dlerror());
+    else if (!recipe)
+        ca_set_error(err, "it is no clusteran plug-in: it has no CA_RECIPE");
+    else if (recipe->abi < 1 || recipe->abi > CA_ABI)
+        ca_set_error(err,
+                     "it was built for version %d of the recipe interface, and this clusteran has "
+                     "version %d; set .abi = CA_ABI and build it against this one's headers",
+                     recipe->abi, CA_ABI);
+    else
+        return recipe;
+    return NULL;
+}
+
+static bool check_name(const ca_recipe_list *recipes, const char *name, struct ca_error *err)
+{
+    if (!name || !name[0] || strpbrk(name, ", /\t\n") || name[0] == '.' ||
+        ca_same_text(name, "full"))
+        return ca_fail(err, "\"%s\" cannot be the name of a mode", ca_or(name, ""));
+    CA_FOR (recipe, recipes)
+        if (ca_same_text((*recipe)->name, name) || ca_same_text((*recipe)->alias, name))
+            return ca_fail(err, "there already is a recipe called %s", name);
+    return true;
+}
+
+bool ca_load_plugins(struct ca_arena *arena, const char *directory, ca_recipe_list *recipes,
+                     struct ca_error *err)
+{
+    ca_entries entries;
+    if (!ca_list_directory(arena, directory, &entries, err))
+        return ca_context(err, "--recipe_path %s", directory);
+    CA_FOR (entry, &entries) {
+        bool is_sql = ca_ends_with(entry->name, ".sql");
+        if (entry->is_directory || entry->name[0] == '.' ||
+            (!is_sql && !ca_ends_with(entry->name, ".so")))
+            continue;
+        const char *path = ca_join_path(arena, directory, entry->name);
+        const struct ca_recipe *recipe =
+            is_sql ? ca_read_sql_recipe(arena, path, err) : open_shared_object(path, err);
+        if (!recipe || !check_name(recipes, recipe->name, err) || !ca_check_recipe(recipe, err))
+            return ca_context(err, "%s", path);
+        CA_PUSH(arena, recipes, recipe);
+    }
+    return true;
+}

@@ -1,0 +1,78 @@
+/* Intervals, sorting and statistics, against brute force. */
+#include "unit.h"
+
+#include <clusteran/intervals.h>
+#include <clusteran/stats.h>
+
+/* A set of the times 0 to 63 is also a bit mask. */
+static ca_intervals random_set(uint64_t *mask)
+{
+    ca_intervals set = {0};
+    *mask = 0;
+    for (size_t count = random_below(70); count; count--) {
+        ca_ns start = (ca_ns)random_below(60), end = start + (ca_ns)random_below(4);
+        ca_add_interval(&arena, &set, start, end);
+        *mask |= ((uint64_t)1 << end) - ((uint64_t)1 << start);
+    }
+    ca_merge_intervals(&set);
+    return set;
+}
+
+static void expect_set(ca_intervals set, uint64_t mask)
+{
+    uint64_t seen = 0;
+    CA_FOR (interval, &set)
+        seen |= ((uint64_t)1 << interval->end) - ((uint64_t)1 << interval->start);
+    assert_int_equal(seen, mask);
+    assert_int_equal(ca_length(&set), __builtin_popcountll(mask));
+}
+
+TEST(interval_algebra_matches_bit_masks)
+{
+    const uint64_t window = ((uint64_t)1 << 40) - ((uint64_t)1 << 10);
+    for (int round = 0; round < 2000; round++) {
+        uint64_t x, y;
+        ca_intervals a = random_set(&x), b = random_set(&y);
+        expect_set(a, x);
+        expect_set(ca_unite(&arena, &a, &b), x | y);
+        expect_set(ca_subtract(&arena, &a, &b), x & ~y);
+        expect_set(ca_clip(&arena, &a, 10, 40), x & window);
+        expect_set(ca_gaps(&arena, &a, 10, 40), ~x & window);
+        assert_int_equal(ca_overlap(&a, &b), __builtin_popcountll(x & y));
+        assert_int_equal(ca_length_within(&a, 10, 40), __builtin_popcountll(x & window));
+    }
+}
+
+static int by_value(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+TEST(radix_sort_matches_qsort)
+{
+    for (int round = 0; round < 128; round++) {
+        size_t count = random_below(round % 8 ? 200 : 9000);
+        int64_t *values = CA_NEW(&arena, int64_t, count);
+        for (size_t i = 0; i < count; i++)
+            values[i] = (int64_t)random_bits() >> round / 2;
+        int64_t *want = ca_copy(&arena, values, count * sizeof *values);
+        qsort(want, count, sizeof *want, by_value);
+        ca_sort_i64(values, count);
+        assert_memory_equal(values, want, count * sizeof *values);
+    }
+}
+
+TEST(statistics_of_known_values)
+{
+    struct ca_stats stats = ca_stats_of((int64_t[]){10, 1, 4, 5}, 4);
+    assert_true(stats.count == 4 && stats.sum == 20 && stats.min == 1 && stats.max == 10);
+    assert_true(stats.q1 == 3.25 && stats.median == 4.5 && stats.q3 == 6.25);
+    assert_true(ca_sample_deviation(&stats) == sqrt(14) &&
+                ca_population_deviation(&stats) == sqrt(10.5));
+    stats = ca_stats_of((int64_t[]){7}, 1);
+    assert_false(CA_KNOWN(ca_sample_deviation(&stats)));
+}
+
+RUN(CASE(interval_algebra_matches_bit_masks), CASE(radix_sort_matches_qsort),
+    CASE(statistics_of_known_values))

@@ -1,0 +1,120 @@
+/* The JSON and CSV scanners give one result at every buffer size, and survive a cut at any byte. */
+#include "read/scan/csv.h"
+#include "read/scan/trace.h"
+#include "unit.h"
+
+#include <zlib.h>
+
+static const char trace[] =
+    "\xEF\xBB\xBF{\"note\": \"say \"hi\" twice\", \"baseTimeNanoseconds\": 17, \"traceEvents\": [\n"
+    "  {\"ph\": \"X\", \"name\": \"a\\u00e9\\ud83d\\ude00\\n\\\\\", \"ts\": \"1.5\", \"dur\": "
+    "2e1,\n"
+    "   \"args\": {\"skip\": {\"x\": [\"]}\", 1]}, \"keep\": [[2, 3], []]}},\n"
+    "  {\"ph\": \"X\", \"name\": \"a \"quoted\" word\", \"ts\": 3, \"args\": {}},\n"
+    "  {\"name\": \"C:\\users\\qa\", \"args\": null, \"ts\": -7, \"ph\": \"i\",},\n"
+    "], \"after\": {\"k\": 1}}\n";
+static const char trace_seen[] =
+    "baseTimeNanoseconds=17;X a\xC3\xA9\xF0\x9F\x98\x80\n\\ 1500 [[2, 3], []];"
+    "i C:\\users\\qa -7000 ;after={\"k\": 1};";
+
+static void note_event(void *seen, const struct ca_event *event)
+{
+    struct ca_text name = ca_json_unescape(event->name, &(struct ca_buffer){.arena = &arena});
+    ca_printf(seen, "%c %s %lld %s;", event->phase, ca_text_copy(&arena, name),
+              (long long)ca_json_time(event->time),
+              ca_text_copy(&arena, ca_event_arg(event, 0).text));
+}
+
+static void note_header(void *seen, struct ca_text key, struct ca_json_value value)
+{
+    ca_printf(seen, "%s=%s;", ca_text_copy(&arena, key), ca_text_copy(&arena, value.text));
+}
+
+static const char *scan(const char *path, struct ca_trace_outcome *outcome)
+{
+    struct ca_buffer seen = {.arena = &arena};
+    struct ca_trace_handler handler = {&seen, (const char *const[]){"keep"}, 1, note_event,
+                                       note_header};
+    return ca_scan_trace(path, &handler, outcome, &(struct ca_error){{0}}) ? ca_buffer_text(&seen)
+                                                                           : NULL;
+}
+
+static const char *write_gzip(const char *text)
+{
+    gzFile file = gzopen(scratch_path("trace.gz"), "wb");
+    gzputs(file, text);
+    gzclose(file);
+    return scratch_path("trace.gz");
+}
+
+TEST(a_trace_reads_the_same_at_every_buffer_size)
+{
+    const char *paths[] = {write_scratch_file("trace", trace, strlen(trace)), write_gzip(trace)};
+    for (ca_stream_chunk_size = 1; ca_stream_chunk_size < sizeof trace + 2;
+         ca_stream_chunk_size++) {
+        for (size_t i = 0; i < CA_COUNT(paths); i++) {
+            struct ca_trace_outcome outcome;
+            assert_string_equal(scan(paths[i], &outcome), trace_seen);
+            assert_int_equal(outcome.skipped, 2);
+            assert_int_equal(outcome.first_skipped, 4);
+            assert_string_equal(outcome.cut.text, "");
+        }
+    }
+}
+
+TEST(a_trace_cut_at_any_byte_is_reported_and_keeps_whole_events)
+{
+    ca_stream_chunk_size = 37;
+    for (size_t size = 4; size < strlen(trace) - 1; size++) {
+        struct ca_trace_outcome outcome;
+        const char *seen = scan(write_scratch_file("trace", trace, size), &outcome);
+        assert_true(ca_starts_with(trace_seen, seen));
+        assert_string_not_equal(outcome.cut.text, "");
+    }
+}
+
+static const char table[] = "Report of 2024\r\n\r\nNAME;\"Start Time(us)\";Shape\r\n"
+                            "gemm;\"1700000000000100,5\t\";\"\"\"8;16\"\"\"\r\n;;\r\n"
+                            "\"two\nlines\"; 1.234,5 ;N/A\r\nshort;1\r\nbad;12x;\r\nlast;7;end\r\n";
+
+static const char *read_table(const char *path, struct ca_csv *csv)
+{
+    struct ca_buffer seen = {.arena = &arena};
+    if (!ca_csv_open(csv, &arena, path, "Start Time(us)", &(struct ca_error){{0}}))
+        return NULL;
+    for (int64_t time; ca_csv_next(csv);)
+        if (ca_csv_scaled(csv, ca_csv_column(csv, "start_time_us"), 3, &time))
+            ca_printf(&seen, "%zu %s %lld;", csv->line,
+                      ca_text_copy(&arena, ca_csv_cell(csv, ca_csv_column(csv, "Op Name|Name"))),
+                      (long long)time);
+    ca_csv_close(csv);
+    return ca_buffer_text(&seen);
+}
+
+static const char table_seen[] = "4 gemm 1700000000000100500;6 two\nlines 1234500;10 last 7000;";
+
+TEST(a_table_reads_the_same_at_every_buffer_size)
+{
+    const char *path = write_scratch_file("table", table, strlen(table));
+    for (ca_stream_chunk_size = 1; ca_stream_chunk_size < sizeof table + 2;
+         ca_stream_chunk_size++) {
+        struct ca_csv csv;
+        assert_string_equal(read_table(path, &csv), table_seen);
+        assert_int_equal(csv.bad_rows, 2);
+        assert_string_equal(csv.first_bad.text, "line 8: 2 cells under 3 column names");
+    }
+}
+
+TEST(a_table_cut_at_any_byte_gives_no_wrong_row)
+{
+    for (size_t size = (size_t)(strstr(table, "gemm") - table); size < strlen(table); size++) {
+        struct ca_csv csv;
+        assert_true(
+            ca_starts_with(table_seen, read_table(write_scratch_file("table", table, size), &csv)));
+    }
+}
+
+RUN(CASE(a_trace_reads_the_same_at_every_buffer_size),
+    CASE(a_trace_cut_at_any_byte_is_reported_and_keeps_whole_events),
+    CASE(a_table_reads_the_same_at_every_buffer_size),
+    CASE(a_table_cut_at_any_byte_gives_no_wrong_row))

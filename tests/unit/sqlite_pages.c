@@ -1,0 +1,165 @@
+/* Our own reading and writing of SQLite pages, against the library. */
+#include "export/db_file.h"
+#include "read/scan/database.h"
+#include "unit.h"
+
+#include <clusteran/files.h>
+
+#include <sqlite3.h>
+#include <unistd.h>
+
+static void run_sql(sqlite3 *db, const char *sql)
+{
+    assert_int_equal(sqlite3_exec(db, sql, NULL, NULL, NULL), SQLITE_OK);
+}
+
+static const char *random_text(void)
+{
+    size_t len = random_below(8) ? random_below(40) : random_below(12000);
+    char *text = ca_alloc(&arena, len + 1, 1);
+    for (size_t i = 0; i < len; i++)
+        text[i] = (char)('a' + (i * 7 + len) % 26);
+    return text;
+}
+
+static const char *random_literal(void)
+{
+    switch (random_below(4)) {
+    case 0:
+        return ca_format(&arena, "%lld", (long long)((int64_t)random_bits() >> random_below(64)));
+    case 1:
+        return ca_format(&arena, "%lld.5", (long long)(random_bits() >> 30));
+    case 2:
+        return ca_format(&arena, "'%s'", random_text());
+    default:
+        return "NULL";
+    }
+}
+
+/* Rows out of order, deletions and an added column, as a file that has been edited has them. */
+static const char *make_database(int round)
+{
+    const char *path = scratch_path(ca_format(&arena, "%d.db", round));
+    sqlite3 *db;
+    sqlite3_open(path, &db);
+    run_sql(db, ca_format(&arena,
+                          "PRAGMA page_size = %d; PRAGMA synchronous = OFF; BEGIN; CREATE TABLE t "
+                          "(a, id INTEGER %s, b)",
+                          512 << round % 8, round % 2 ? "PRIMARY KEY" : ""));
+    for (size_t rows = round ? random_below(1500) : 0; rows; rows--)
+        run_sql(db, ca_format(&arena, "REPLACE INTO t VALUES (%s, %d, %s)", random_literal(),
+                              (int)random_below(4000) - 500, random_literal()));
+    run_sql(db, "DELETE FROM t WHERE id % 7 = 0; ALTER TABLE t ADD c; UPDATE t SET c = a WHERE id "
+                "% 3 = 0; COMMIT");
+    sqlite3_close(db);
+    return path;
+}
+
+/* NULL if the file is found to be damaged. */
+static const char *dump(const char *path, bool with_library, int64_t first, int64_t last)
+{
+    struct ca_buffer text = {.arena = &arena};
+    struct ca_db db;
+    struct ca_scan scan;
+    ca_db_library_only = with_library;
+    if (ca_db_open(&db, &arena, path) &&
+        ca_scan_range(&scan, &db, "T", "c, ID, absent, x|b, a", first, last)) {
+        while (ca_scan_next(&scan))
+            for (size_t i = 0; i < scan.count; i++)
+                ca_printf(&text, "%d:%s,", scan.values[i].kind,
+                          ca_text_copy(&arena, ca_scan_text(&scan, i)));
+        assert_true(with_library ? !scan.cursor : db.failed || scan.cursor || !db.pages);
+    }
+    ca_db_close(&db);
+    return db.failed ? NULL : ca_buffer_text(&text);
+}
+
+TEST(pages_read_as_the_library_reads_them)
+{
+    for (int round = 0; round < 17; round++) {
+        const char *path = make_database(round);
+        assert_string_equal(dump(path, false, INT64_MIN, INT64_MAX),
+                            dump(path, true, INT64_MIN, INT64_MAX));
+        assert_string_equal(dump(path, false, 200, 700), dump(path, true, 200, 700));
+        ca_arena_reset(&arena);
+    }
+}
+
+TEST(damaged_pages_never_crash_and_are_noticed)
+{
+    struct ca_text whole;
+    assert_true(ca_read_text_file(&arena, make_database(8), &whole, &(struct ca_error){{0}}));
+    char *bytes = ca_allocated(malloc(whole.len));
+    size_t noticed = 0;
+    for (int round = 0; round < 100; round++) {
+        memcpy(bytes, whole.ptr, whole.len);
+        for (int i = 0; i < 20;
+             i++) /* near the start of a page, where its header and offsets are */
+            bytes[512 * (1 + random_below(whole.len / 512 - 1)) + random_below(16)] =
+                (char)random_bits();
+        noticed +=
+            !dump(write_scratch_file("damaged.db", bytes, whole.len), false, INT64_MIN, INT64_MAX);
+    }
+    free(bytes);
+    assert_true(noticed > 50);
+}
+
+#define SAMPLE_COLUMNS(COL)                                                                        \
+    COL(i64, whole, "", .indexed = true)                                                           \
+    COL(f64, real, "")                                                                             \
+    COL(str, text, "", .name = "odd \"name\"")                                                     \
+    COL(i32, label, "", .sql_type = "TEXT")
+CA_TABLE(sample, SAMPLE_COLUMNS);
+
+static void write_samples(const char *path, const struct sample *rows, size_t count)
+{
+    struct ca_db_file file;
+    struct ca_error err;
+    assert_true(ca_db_file_create(&file, &arena, path, &err));
+    struct ca_db_writer *writer = ca_db_file_add_table(&file, &sample_table, false, &err);
+    assert_true(ca_db_file_begin_rows(&file, &err));
+    for (size_t i = 0; i < count; i++)
+        ca_db_file_add_row(writer, &rows[i], 0, 0);
+    assert_true(ca_db_file_end_rows(&file, &err));
+    ca_db_file_close(&file);
+}
+
+static void expect_samples(const char *path, const struct sample *rows, size_t count)
+{
+    sqlite3 *db;
+    sqlite3_stmt *query;
+    sqlite3_open(path, &db);
+    sqlite3_prepare_v2(db, "PRAGMA integrity_check", -1, &query, NULL);
+    sqlite3_step(query);
+    assert_string_equal(sqlite3_column_text(query, 0), "ok");
+    sqlite3_finalize(query);
+    sqlite3_prepare_v2(db, "SELECT *, typeof(label) FROM sample", -1, &query, NULL);
+    for (size_t i = 0; i < count; i++) {
+        assert_int_equal(sqlite3_step(query), SQLITE_ROW);
+        assert_int_equal(sqlite3_column_int64(query, 0), rows[i].whole);
+        assert_true(sqlite3_column_double(query, 1) == rows[i].real);
+        assert_true(ca_same_text((const char *)sqlite3_column_text(query, 2), rows[i].text));
+        assert_int_equal(sqlite3_column_int(query, 3), rows[i].label);
+        assert_string_equal(sqlite3_column_text(query, 4), "text");
+    }
+    assert_int_equal(sqlite3_step(query), SQLITE_DONE);
+    sqlite3_finalize(query);
+    sqlite3_close(db);
+}
+
+TEST(written_pages_are_a_sound_database)
+{
+    static const size_t counts[] = {0, 1, 30, 2000, 30000}; /* up to three levels of pages */
+    for (size_t round = 0; round < CA_COUNT(counts); round++) {
+        struct sample *rows = CA_NEW(&arena, struct sample, counts[round]);
+        for (size_t i = 0; i < counts[round]; i++)
+            rows[i] = (struct sample){(int64_t)random_bits() >> (1 + random_below(63)),
+                                      (double)i / 8, i % 5 ? random_text() : NULL, (int32_t)i};
+        const char *path = scratch_path(ca_format(&arena, "%zu.db", round));
+        write_samples(path, rows, counts[round]);
+        expect_samples(path, rows, counts[round]);
+    }
+}
+
+RUN(CASE(pages_read_as_the_library_reads_them), CASE(damaged_pages_never_crash_and_are_noticed),
+    CASE(written_pages_are_a_sound_database))
