@@ -87,6 +87,17 @@ static struct ca_plot_axis lay_out(struct axis *axis, bool sorted)
     return laid;
 }
 
+/* Without the unit that some headers have, since the plot may choose another. */
+static const char *series_name(struct ca_arena *arena, const struct ca_column *column,
+                               const char *unit)
+{
+    const char *header = ca_column_header(column);
+    const char *mention = unit ? strcasestr(header, ca_format(arena, "(%s)", unit)) : NULL;
+    if (!mention)
+        return header;
+    return ca_format(arena, "%.*s%s", (int)(mention - header), header, mention + strlen(unit) + 2);
+}
+
 static void find_axes(struct ca_plot *plot, struct source *source, const struct ca_store *data)
 {
     struct ca_cursor cursor = ca_cursor_on(data);
@@ -103,7 +114,8 @@ static void find_axes(struct ca_plot *plot, struct source *source, const struct 
     plot->series = lay_out(&source->y, true);
     plot->colors = lay_out(&source->color, true);
     for (size_t i = 0; !source->y.column && i < source->values.count; i++)
-        CA_PUSH(source->arena, &plot->series.labels, ca_column_header(source->values.columns[i]));
+        CA_PUSH(source->arena, &plot->series.labels,
+                series_name(source->arena, source->values.columns[i], plot->chart->unit));
 }
 
 static double place_on_scale(const struct source *source, const struct ca_column *column,

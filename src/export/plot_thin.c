@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_SERIES = 12, MOST_BARS = 40, MOST_POINTS = 2000, FEWEST_LANES = 32 };
+enum { MOST_SERIES = 12, MOST_BARS = 20, MOST_POINTS = 2000, FEWEST_LANES = 32 };
 
 #define DROPPED UINT32_MAX
 

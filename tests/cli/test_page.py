@@ -6,6 +6,7 @@ import pytest
 from kineto import KinetoRank
 from page import Page, cells
 from program import Program
+from simulator import simulate
 from summaries import write_job
 
 HOSTILE = '</script><img src=x onerror="window.owned=1"><!-- & \u2028 \u7b97\u5b50'
@@ -53,6 +54,11 @@ def test_the_charts_hold_the_results_in_reading_order(small):
     assert {place for place, value in cells(heat).items() if value == 80} == {("1", "11"), ("2", "11")}
     # The links that carried only a few bytes would look far slower than the slow one.
     assert cells(links) == {(str(rank), str((rank + 1) % 16)): 2 if rank == 5 else 20 for rank in range(16)}
+
+
+def test_a_legend_does_not_contradict_the_unit_of_its_chart(clusteran):
+    plot = page_of(clusteran, "cluster_time_summary", simulate(dp=2, pp=2)).plots["Mean step per rank"]
+    assert (plot["unit"], plot["series"]["labels"][0]) == ("ms", "Computation")
 
 
 def test_the_page_refers_to_nothing_outside_itself(small):

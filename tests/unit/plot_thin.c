@@ -33,6 +33,7 @@ static const char *place_of(const struct ca_plot *plot, double value)
 
 static void lines_keep_peaks_dips_and_ends(void **state)
 {
+    (void)state;
     struct ca_plot plot = flat_plot(&(struct ca_chart){CA_LINES}, 50, 1000);
     plot.marks.items[37 * 1000 + 613].value = 9;
     plot.marks.items[44 * 1000 + 77].value = -9;
@@ -46,6 +47,7 @@ static void lines_keep_peaks_dips_and_ends(void **state)
 
 static void stacks_keep_their_height(void **state)
 {
+    (void)state;
     struct ca_plot plot = flat_plot(&(struct ca_chart){CA_STACKED_COLUMNS}, 30, 2);
     ca_thin_plot(&arena, &plot, (struct ca_plot_limits){128, 600});
     assert_int_equal(plot.marks.count, 24);
@@ -54,6 +56,7 @@ static void stacks_keep_their_height(void **state)
 
 static void gantt_charts_keep_their_longest_bars(void **state)
 {
+    (void)state;
     struct ca_plot plot = flat_plot(&(struct ca_chart){CA_GANTT}, 4, 100);
     CA_FOR (mark, &plot.marks)
         mark->value = mark->x + 1;
@@ -65,6 +68,7 @@ static void gantt_charts_keep_their_longest_bars(void **state)
 
 static void gantt_charts_of_many_lanes_keep_whole_lanes(void **state)
 {
+    (void)state;
     struct ca_plot plot = flat_plot(&(struct ca_chart){CA_GANTT}, 1024, 10);
     ca_thin_plot(&arena, &plot, (struct ca_plot_limits){128, 5000});
     assert_int_equal(plot.marks.count, 1280);
