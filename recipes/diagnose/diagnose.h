@@ -1,0 +1,44 @@
+/* What the recipe diagnose tells other recipes: its findings and the critical path. */
+#ifndef RECIPES_DIAGNOSE_DIAGNOSE_H
+#define RECIPES_DIAGNOSE_DIAGNOSE_H
+
+#include <clusteran/recipe.h>
+
+#define DIAGNOSIS_COLUMNS(COL)                                                                     \
+    COL(i32, finding, "1 is the largest gain")                                                     \
+    COL(str, cause,                                                                                \
+        "slow_compute, slow_host, dataloader, gc, slow_link, stage_imbalance, load_imbalance or "  \
+        "slow_node")                                                                               \
+    COL(str, ranks, "The ranks at fault, as 3 or 8,9,10")                                          \
+    COL(str, host, "Their host, if they share one")                                                \
+    COL(str, steps, "The steps that it hit, in the same form")                                     \
+    COL(f64, gain_us, "Mean step time won by fixing this alone", .unit = "us")                     \
+    COL(f64, gain_pct, "The same, as a share of the mean step", .unit = "%")                       \
+    COL(str, confidence, "high, medium or low")                                                    \
+    COL(str, evidence, "What the traces show")                                                     \
+    COL(str, advice, "The next thing to do")                                                       \
+    COL(f64, gain_last_us, "Won by fixing it after all the other findings", .unit = "us")          \
+    COL(f64, gain_per_hit_us, "Won in each step that it hit", .unit = "us")                        \
+    COL(f64, gain_rebalanced_us, "For an imbalance: won by spreading the work", .unit = "us")      \
+    COL(f64, excess_us, "Mean time a step over the reference, on the worst rank", .unit = "us")    \
+    COL(str, victims, "The other ranks that would wait less")
+CA_DECLARE_TABLE(diagnosis, DIAGNOSIS_COLUMNS);
+
+#define CRITICAL_RUN_COLUMNS(COL)                                                                  \
+    COL(i32, step, "Step number")                                                                  \
+    COL(i32, rank, "The rank that the job was waiting for")                                        \
+    COL(ns, start_ns, "When the path came to it, on the aligned clock")                            \
+    COL(ns, end_ns, "When the path left it")                                                       \
+    COL(i32, released_by, "The rank that it had waited for; NULL if the path was here already")    \
+    COL(str, via, "The role of the group in which it waited")                                      \
+    COL(str, mostly, "The largest of the next five")                                               \
+    COL(f64, compute_us, "Computing", .unit = "us")                                                \
+    COL(f64, transfer_us, "Moving data", .unit = "us")                                             \
+    COL(f64, gc_us, "Idle during garbage collection", .unit = "us")                                \
+    COL(f64, dataloader_us, "Idle during data loading", .unit = "us")                              \
+    COL(f64, host_us, "Idle for another reason", .unit = "us")
+CA_DECLARE_TABLE(critical_run, CRITICAL_RUN_COLUMNS);
+
+extern const struct ca_recipe diagnose_recipe;
+
+#endif

@@ -1,0 +1,203 @@
+#include "diagnose/signatures.h"
+
+enum { MOST_SIGNATURES = 128, NAME_SIZE = 38 };
+
+struct dx_signature {
+    uint64_t id;
+    float calls, ms; /* a step */
+    bool is_uneven, has_shapes;
+    char name[NAME_SIZE];
+};
+
+struct tally {
+    struct dx_signature signature;
+    double elements;
+    int64_t calls;
+    ca_ns time;
+};
+
+/* Attention over packed sequences, and experts, take more or less time for the same shapes. */
+static bool depends_on_data(const char *name)
+{
+    static const char *const words[] = {"attention", "attn", "flash", "fmha",
+                                        "grouped",   "gmm",  "moe",   "expert"};
+    for (size_t i = 0; i < CA_COUNT(words); i++)
+        if (ca_contains_nocase(name, words[i]))
+            return true;
+    return false;
+}
+
+/* Of shapes spelled as "2,3;4" or as [[2, 3], [4]]. */
+static double count_elements(const char *shapes)
+{
+    double sum = 0, product = 0;
+    for (const char *at = ca_or(shapes, ""); *at;) {
+        if (ca_is_digit(*at)) {
+            double size = 0;
+            for (; ca_is_digit(*at); at++)
+                size = size * 10 + (*at - '0');
+            product = product ? product * size : size;
+        } else if (*at++ == ';' || at[-1] == ']') {
+            sum += product;
+            product = 0;
+        }
+    }
+    return isfinite(sum + product) ? sum + product : 0;
+}
+
+static void describe(struct tally *tally, const char *name, const char *shapes, int32_t blocks)
+{
+    struct dx_signature *signature = &tally->signature;
+    size_t len = CA_MIN(strlen(name), NAME_SIZE - 1);
+    while (len && (name[len] & 0xC0) == 0x80)
+        len--;
+    memcpy(signature->name, name, len);
+    tally->elements = count_elements(shapes);
+    signature->id = dx_mix(dx_mix(dx_hash_text(name), dx_hash_text(shapes)), (uint64_t)blocks);
+    signature->is_uneven = depends_on_data(name);
+    signature->has_shapes = tally->elements > 0;
+}
+
+struct signing {
+    const struct dx_activity *activity;
+    struct dx_step *steps;
+    struct ca_map tallies;
+};
+
+static void count_work(struct signing *signing, ca_str name, ca_str shapes, int32_t blocks,
+                       ca_ns start, ca_ns time)
+{
+    size_t at = dx_tile_at(signing->activity, start);
+    const struct dx_tile *tile = &signing->activity->tiles.items[at];
+    if (start < tile->start || start > tile->end)
+        return;
+    struct tally *tally = ca_map_put(&signing->tallies, CA_KEY(name, shapes, blocks));
+    if (signing->tallies.added)
+        describe(tally, ca_or(name, "?"), shapes, blocks);
+    tally->calls++;
+    tally->time += time;
+    signing->steps[at].volume += tally->elements;
+    if (tally->signature.is_uneven)
+        signing->steps[at].uneven += ca_ms(time);
+}
+
+static void count_host_work(struct signing *signing)
+{
+    const struct dx_activity *activity = signing->activity;
+    struct ca_rows ops = CA_ALL_ROWS(framework_op, activity->rank);
+    ca_ns *in_children = CA_NEW(activity->arena, ca_ns, ops.count);
+    CA_EACH (framework_op, op, ops)
+        if (CA_KNOWN(op->parent))
+            in_children[op->parent] += CA_DURATION(op);
+    CA_EACH (framework_op, op, ops)
+        if (activity->is_work[ca_row_id(ops, op)])
+            count_work(signing, op->name, op->input_shapes, 0, op->start_ns,
+                       CA_MAX(CA_DURATION(op) - in_children[ca_row_id(ops, op)], 0));
+}
+
+static int heavier_first(const void *left, const void *right)
+{
+    const struct dx_signature *a = left, *b = right;
+    return a->ms != b->ms ? DX_ORDER(b->ms, a->ms) : DX_ORDER(a->id, b->id);
+}
+
+void dx_sign_work(struct ca_job *job, const struct dx_activity *activity, struct dx_rank *about,
+                  struct dx_step *steps)
+{
+    struct signing signing = {activity, steps, CA_MAP(activity->arena, struct tally)};
+    if (activity->basis == DX_HOST_OPERATORS)
+        count_host_work(&signing);
+    CA_EACH (kernel, kernel, CA_ALL_ROWS(kernel, activity->rank))
+        if (kernel->kind == CA_COMPUTE)
+            count_work(&signing, ca_or(kernel->op_type, kernel->name), kernel->input_shapes,
+                       kernel->block_dim, kernel->start_ns, CA_DURATION(kernel));
+    CA_VEC(struct dx_signature) heaviest = {0};
+    ca_ns shaped = 0;
+    CA_MAP_EACH (struct tally, tally, &signing.tallies) {
+        tally->signature.calls = (float)tally->calls / (float)activity->tiles.count;
+        tally->signature.ms = (float)(ca_ms(tally->time) / (double)activity->tiles.count);
+        shaped += tally->signature.has_shapes ? tally->time : -tally->time;
+        CA_PUSH(activity->arena, &heaviest, tally->signature);
+    }
+    DX_SORT(&heaviest, heavier_first);
+    heaviest.count = CA_MIN(heaviest.count, MOST_SIGNATURES);
+    about->has_shapes = shaped > 0;
+    about->signatures = DX_SAVE(job, &heaviest);
+}
+
+static size_t read_signatures(struct ca_job *job, const struct dx_rank *rank,
+                              struct dx_signature *out)
+{
+    ca_blob_read(job, rank->signatures, 0, rank->signatures.size, out);
+    return rank->signatures.size / sizeof *out;
+}
+
+/* The rank's time and calls under one name, less the others' mean. */
+struct surplus {
+    const char *name;
+    double ms, calls;
+};
+
+static void add_surplus(struct ca_map *names, const struct dx_signature *signature, double weight)
+{
+    struct surplus *surplus = ca_map_put(names, CA_KEY(dx_hash_text(signature->name)));
+    if (names->added)
+        surplus->name = ca_format(names->arena, "%s", signature->name);
+    surplus->ms += weight * signature->ms;
+    surplus->calls += weight * signature->calls;
+}
+
+static void compare_speeds(struct ca_arena *arena, const struct dx_signature *own, size_t count,
+                           const struct ca_map *usual, struct dx_contrast *contrast)
+{
+    double all = 0, shared = 0, expected = 0, most_lost = 0;
+    ca_f64_vec ratios = {0};
+    for (const struct dx_signature *signature = own; signature < own + count; signature++) {
+        double due = signature->calls * dx_lower_median(ca_map_get(usual, CA_KEY(signature->id)));
+        all += signature->ms;
+        if (!(due > 0) || signature->is_uneven)
+            continue;
+        shared += signature->ms;
+        expected += due;
+        dx_sample(arena, &ratios, signature->ms / due);
+        if (signature->ms - due > most_lost) {
+            most_lost = signature->ms - due;
+            contrast->slowest = ca_format(arena, "%s", signature->name);
+            contrast->slowest_ratio = signature->ms / due;
+        }
+    }
+    contrast->slowness = expected > 0 ? shared / expected : 1;
+    contrast->typical = ratios.count ? dx_median(&ratios) : 1;
+    contrast->shared = ca_ratio(shared, all);
+}
+
+struct dx_contrast dx_contrast_work(struct ca_job *job, const struct dx_rank *rank,
+                                    const dx_ranks *others)
+{
+    struct ca_arena *arena = ca_scratch(job);
+    struct dx_signature own[MOST_SIGNATURES], theirs[MOST_SIGNATURES];
+    struct ca_map usual = CA_MAP(arena, ca_f64_vec), names = CA_MAP(arena, struct surplus);
+    size_t count = read_signatures(job, rank, own);
+    for (size_t i = 0; i < count; i++) {
+        (void)ca_map_put(&usual, CA_KEY(own[i].id));
+        add_surplus(&names, &own[i], 1);
+    }
+    CA_FOR (other, others) {
+        for (size_t i = 0, listed = read_signatures(job, *other, theirs); i < listed; i++) {
+            ca_f64_vec *means = ca_map_get(&usual, CA_KEY(theirs[i].id));
+            if (means)
+                dx_sample(arena, means, theirs[i].ms / theirs[i].calls);
+            add_surplus(&names, &theirs[i], -1.0 / (double)others->count);
+        }
+    }
+    struct dx_contrast contrast = {0};
+    compare_speeds(arena, own, count, &usual, &contrast);
+    CA_MAP_EACH (struct surplus, surplus, &names) {
+        if (surplus->ms > contrast.extra_ms) {
+            contrast.extra = surplus->name;
+            contrast.extra_ms = surplus->ms;
+            contrast.extra_calls = surplus->calls;
+        }
+    }
+    return contrast;
+}
