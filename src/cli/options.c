@@ -131,8 +131,12 @@ bool ca_read_common_options(struct ca_session *session, struct ca_request *reque
     request->input.step = step < 0 ? CA_NULL32 : (int32_t)step;
     request->baseline = request->input;
     request->baseline.logs.path = NULL;
-    request->baseline.path = expand_home(
-        session->arena, ca_or(ca_arg(args, "bp"), ca_arg(args, "benchmark_profiling_path")));
+    const char *baseline =
+        ca_or(ca_arg(args, "benchmark_profiling_path"), ca_arg(args, "baseline_profiling_path"));
+    request->baseline.path = expand_home(session->arena, ca_or(ca_arg(args, "bp"), baseline));
+    /* One Nsight Systems export holds several ranks' devices, so it is read whole. */
+    if (ca_arg(args, "baseline_profiling_path"))
+        request->baseline.ranks.count = 0;
     request->resources.jobs = (size_t)jobs;
     request->resources.kernel_rules = ca_arg(args, "kernel_rules");
     request->quiet = ca_arg(args, "quiet") || ca_arg(args, "agent");

@@ -80,6 +80,7 @@ struct ca_outbox {
     CA_VEC(struct ca_piece *) pieces;
     CA_VEC(struct input_issue) warnings;
     ca_str_vec lines, outdated;
+    ca_str_vec staged; /* whole files that a map has put in the staging directory */
     bool is_stopped;
     enum ca_stop stop;
     const char *stop_reason;

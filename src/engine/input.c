@@ -75,6 +75,7 @@ bool ca_input_open(struct ca_input *input, struct ca_arena *arena,
         ca_discover(arena, selection->path, &selection->logs, resources->jobs, &all, &met, err) &&
         select_ranks(input, &all.ranks, &met, err);
     input->logs = all.logs;
+    input->all = all.ranks;
     /* When nothing was found, the error already tells the first issue. */
     for (size_t i = !ok && !all.ranks.count; i < met.list.count; i++)
         if (!CA_KNOWN(met.list.items[i].rank) || ca_selects_rank(selection, met.list.items[i].rank))

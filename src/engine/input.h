@@ -14,6 +14,7 @@ struct ca_input {
     struct ca_kernel_rules rules;
     bool is_baseline;
     ca_sources sources; /* selected; after the first pass, those that loaded */
+    ca_sources all;     /* selected or not */
     ca_sources logs;    /* files that may be logs */
     ca_i32_vec found;   /* all ranks, selected or not */
     ca_i32_vec steps;   /* that the passes saw */

@@ -3,7 +3,7 @@
 #include "engine/engine.h"
 #include "export/book.h"
 
-static void close_books(struct ca_job *job)
+void ca_close_workbooks(struct ca_job *job)
 {
     CA_FOR (open, &job->books) {
         struct ca_error err;
@@ -22,7 +22,7 @@ void ca_end_callback(struct ca_job *job, bool ok)
         ca_stop(job, CA_STOP_FAILED, "it failed without saying why");
     CA_FOR (batch, &job->outbox->batches)
         (*batch)->upserted = (struct ca_map){0};
-    close_books(job);
+    ca_close_workbooks(job);
     ca_arena_reset(&job->worker->scratch);
 }
 
@@ -89,6 +89,10 @@ static void commit_results(struct ca_engine *engine, struct ca_instance *instanc
         return;
     CA_FOR (piece, &outbox->pieces)
         append_piece(engine, instance, *piece);
+    CA_FOR (name, &outbox->staged) {
+        CA_PUSH(&engine->output.arena, &engine->output.staged, *name);
+        CA_PUSH(&engine->arena, &instance->books, *name);
+    }
     CA_FOR (line, &outbox->lines)
         CA_PUSH(&engine->arena, &instance->lines, mended(&engine->arena, *line));
     CA_FOR (name, &outbox->outdated)

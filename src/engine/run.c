@@ -134,6 +134,8 @@ struct ca_outcome ca_run_request(struct ca_arena *arena, const struct ca_request
     outcome.status =
         ok || engine->exit_status == CA_EXIT_USAGE ? engine->exit_status : CA_EXIT_FAILED;
     outcome.err = engine->err;
+    if (outcome.status == CA_EXIT_FAILED && !outcome.err.text[0])
+        ca_set_error(&outcome.err, "the results are incomplete: see the warnings");
 
     for (size_t i = 0; i < request->resources.jobs; i++) {
         ca_arena_free(&engine->workers[i].scratch);

@@ -38,7 +38,7 @@ static bool copy_file(const char *from, const char *to)
     int in = open(from, O_RDONLY | O_CLOEXEC);
     if (in < 0)
         return errno == ENOENT;
-    int out = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    int out = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0640);
     ssize_t sent = out < 0 ? -1 : 1;
     while (sent > 0)
         sent = sendfile(out, in, NULL, 1 << 30);
@@ -50,16 +50,22 @@ static bool copy_file(const char *from, const char *to)
     return sent == 0;
 }
 
+bool ca_copy_database(struct ca_arena *arena, const char *from, const char *to)
+{
+    bool ok = copy_file(from, to);
+    for (size_t i = 0; ok && i < CA_COUNT(side_files); i++)
+        ok = copy_file(ca_format(arena, "%s%s", from, side_files[i]),
+                       ca_format(arena, "%s%s", to, side_files[i]));
+    return ok;
+}
+
 /* Applying a write-ahead log or journal writes files, so that is done to a copy. */
 static const char *copy_with_side_files(struct ca_db *db, const char *path)
 {
     char *directory = ca_format(db->arena, "%s/clusteran-XXXXXX", ca_or(getenv("TMPDIR"), "/tmp"));
     db->private_copy = mkdtemp(directory);
     const char *copy = ca_join_path(db->arena, directory, "input.db");
-    bool ok = db->private_copy && copy_file(path, copy);
-    for (size_t i = 0; ok && i < CA_COUNT(side_files); i++)
-        ok = copy_file(ca_format(db->arena, "%s%s", path, side_files[i]),
-                       ca_format(db->arena, "%s%s", copy, side_files[i]));
+    bool ok = db->private_copy && ca_copy_database(db->arena, path, copy);
     if (!ok)
         ca_set_error(&db->err, "it has uncommitted side files, and copying it to %s failed: %s",
                      directory, strerror(errno));
@@ -80,14 +86,19 @@ static const char *immutable_uri(struct ca_arena *arena, const char *path)
     return ca_buffer_text(&uri);
 }
 
+void ca_distrust_database(struct sqlite3 *sql)
+{
+    sqlite3_db_config(sql, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+    sqlite3_db_config(sql, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+    sqlite3_db_config(sql, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+    sqlite3_db_config(sql, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+}
+
 static bool open_library(struct ca_db *db, const char *name, int flags)
 {
     if (sqlite3_open_v2(name, &db->sql, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
         return ca_fail(&db->err, "%s", sqlite3_errmsg(db->sql));
-    sqlite3_db_config(db->sql, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-    sqlite3_db_config(db->sql, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
-    sqlite3_db_config(db->sql, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
-    sqlite3_db_config(db->sql, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+    ca_distrust_database(db->sql);
     return true;
 }
 
