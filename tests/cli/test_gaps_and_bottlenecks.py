@@ -94,18 +94,20 @@ def test_each_device_of_an_nsys_export_has_its_own_gaps(clusteran, data):
     assert [(row[0], row[3][:7]) for row in found] == [(90, "[GPU 0]"), (5, "[GPU 1]")]
 
 
-def late_pair(data, host_bound, skew=7000, early_start=1000):
-    """Rank 1, whose clock is ahead, is 4 ms late for an all-reduce because of its matmul."""
+def late_pair(data, host_bound, skew=7000):
+    """Rank 1, whose clock is ahead, is 4 ms late for an all-reduce because of its matmul. What follows is in step."""
     fast, slow = AscendRank(0), AscendRank(1)
     dispatch(fast, "norm", 10, (12, 14), (20, 100))
     dispatch(fast, "matmul", 20, (22, 24), (100, 600))
     dispatch(fast, "add", 30, (32, 34), (600, 700))
-    fast.comm("allReduce", "g", 0, early_start, 6000)
+    fast.comm("allReduce", "g", 0, 1000, 6000)
     dispatch(slow, "norm", skew + 10, (skew + 12, skew + 14), (skew + 20, skew + 100))
     dispatch(slow, "matmul", skew + 20, (skew + 22, skew + 27), (skew + 150, skew + 4600))
     queued = skew + (4580 if host_bound else 30)
     dispatch(slow, "add", queued, (queued + 2, queued + 4), (skew + 4600, skew + 4700))
     slow.comm("allReduce", "g", 0, skew + 5000, skew + 6000)
+    dispatch(fast, "after", 6100, (6102, 6104), (6200, 6300))
+    dispatch(slow, "after", skew + 6100, (skew + 6102, skew + 6104), (skew + 6200, skew + 6300))
     fast.write(data)
     slow.write(data)
 
