@@ -273,6 +273,19 @@ CA_DECLARE_TABLE(frequency, CA_FREQUENCY_COLUMNS);
     COL(i32, thread, "Thread id")
 CA_DECLARE_TABLE(gc, CA_GC_COLUMNS);
 
+#define CA_GRAPH_NODE_COLUMNS(COL)                                                                 \
+    COL(str, graph, "Name of the graph")                                                           \
+    COL(str, name, "Name of the node, and of its kernel")                                          \
+    COL(str, op_type, "Such as MatMul")                                                            \
+    COL(str, inputs, "Names of the nodes whose results it takes, one a line")                      \
+    COL(str, input_shapes, "Such as 4,128;128")                                                    \
+    COL(str, input_formats, "Such as ND;NCHW")                                                     \
+    COL(str, input_dtypes, "Such as DT_FLOAT16;DT_FLOAT")                                          \
+    COL(str, output_shapes, "Likewise")                                                            \
+    COL(str, output_formats, "Likewise")                                                           \
+    COL(str, output_dtypes, "Likewise")
+CA_DECLARE_TABLE(graph_node, CA_GRAPH_NODE_COLUMNS);
+
 /* The summaries below keep the profiler's own figures and units, so that they match to the digit.
  */
 #define CA_STEP_TIME_COLUMNS(COL)                                                                  \

@@ -95,6 +95,9 @@ CA_DEFINE_TABLE(request, CA_REQUEST_COLUMNS, .doc = "Each batch in a server's re
 CA_DEFINE_TABLE(oom_error, CA_OOM_ERROR_COLUMNS,
                 .doc = "Each of PyTorch's out-of-memory messages in a log",
                 .recorded_by = "the job's standard error, kept in a file");
+CA_DEFINE_TABLE(graph_node, CA_GRAPH_NODE_COLUMNS, .doc = "Each node of an Ascend graph, as built",
+                .recorded_by = "DUMP_GE_GRAPH in graph mode, with the *Build.txt file kept in the "
+                               "rank's directory");
 
 CA_DEFINE_TABLE(stored_rows, CA_STORED_ROWS_COLUMNS, .doc = "Where each rank's rows are");
 

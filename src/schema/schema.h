@@ -14,7 +14,7 @@
     TABLE(runtime_call) TABLE(framework_op) TABLE(marker) TABLE(memory_sample) TABLE(allocation)   \
     TABLE(frequency) TABLE(gc) TABLE(step_time) TABLE(capture_time) TABLE(comm_time)               \
     TABLE(comm_bandwidth) TABLE(comm_link)                                                      \
-    TABLE(telemetry_device) TABLE(telemetry) TABLE(request) TABLE(oom_error)
+    TABLE(telemetry_device) TABLE(telemetry) TABLE(request) TABLE(oom_error) TABLE(graph_node)
 
 #define CA_SCHEMA_INDEX(row) CA_T_##row,
 enum ca_schema_index { CA_SCHEMA_TABLES(CA_SCHEMA_INDEX) CA_SCHEMA_SIZE };

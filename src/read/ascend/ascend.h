@@ -34,4 +34,7 @@ enum ca_comm_type ca_ascend_comm_type(const char *op_name);
 /* "hcom_allReduce__612_4_1" as "hcom_allReduce_". */
 ca_str ca_ascend_op_type(struct ca_loader *loader, const char *op_name);
 
+/* graph_dump.c */
+void ca_ascend_read_graph(struct ca_loader *loader);
+
 #endif

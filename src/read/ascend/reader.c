@@ -64,6 +64,8 @@ static void read_summaries(struct ca_loader *loader)
 {
     const struct ca_ascend_files *files = &loader->source->files;
     ca_ascend_read_descriptions(loader);
+    if (CA_WANTS(loader, graph_node))
+        ca_ascend_read_graph(loader);
     if (files->analysis_db)
         ca_read_database(loader, files->analysis_db, ca_ascend_read_analysis_db);
     if (files->step_times && LACKS(loader, step_time))
