@@ -33,6 +33,9 @@ static inline char ca_lower(char c)
     return (char)(c >= 'A' && c <= 'Z' ? c + ('a' - 'A') : c);
 }
 
+/* Columns on a screen, counting East Asian characters as two. */
+size_t ca_display_width(struct ca_text text);
+
 struct ca_text ca_trim(struct ca_text text);
 /* Takes the next piece off `rest`, up to `separator`. False once nothing is left. */
 bool ca_split(struct ca_text *rest, char separator, struct ca_text *piece);

@@ -66,6 +66,8 @@ void ca_sheet_heat(struct ca_sheet *sheet, struct ca_cells cells);
 /* Colours numbers from pale at `good` to red at `bad`. */
 void ca_sheet_shade(struct ca_sheet *sheet, struct ca_cells cells, double good, double bad);
 void ca_sheet_hide_grid(struct ca_sheet *sheet);
+/* Prints the whole sheet on one page. */
+void ca_sheet_one_page(struct ca_sheet *sheet);
 
 /* A chart of a block of cells: series names in its first row, x labels in its first column. */
 struct ca_sheet_chart {

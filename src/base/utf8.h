@@ -15,7 +15,5 @@ bool ca_utf8_is_clean(struct ca_text text);
 void ca_put_mended(struct ca_buffer *out, struct ca_text text);
 /* The same, and in place of each control character but the line feed: safe for a terminal. */
 void ca_put_printable(struct ca_buffer *out, struct ca_text text);
-/* Columns on a screen, counting East Asian characters as two. */
-size_t ca_display_width(struct ca_text text);
 
 #endif

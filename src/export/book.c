@@ -291,6 +291,11 @@ void ca_sheet_hide_grid(struct ca_sheet *sheet)
     worksheet_gridlines(sheet->worksheet, LXW_HIDE_ALL_GRIDLINES);
 }
 
+void ca_sheet_one_page(struct ca_sheet *sheet)
+{
+    worksheet_fit_to_pages(sheet->worksheet, 1, 1);
+}
+
 static void add_series(lxw_chart *chart, const struct ca_sheet_chart *spec, size_t column)
 {
     const char *source = spec->source->name;
