@@ -127,8 +127,8 @@ bool ca_stage_reads_logs(const struct ca_stage *stage);
 /* stage_reduce.c */
 void ca_run_reduce(struct ca_engine *engine, struct ca_instance *instance);
 
-/* restore.c: after a side failed to open. Whether its recipes can take earlier results instead. */
-bool ca_restore_side(struct ca_engine *engine, enum ca_side side);
+/* restore.c: true if a side has no ranks, and its recipes will take earlier results instead. */
+bool ca_restore_side(struct ca_engine *engine, enum ca_side side, const char *reason);
 
 /* outbox.c */
 /* After each callback; `ok` is what it returned. */

@@ -86,14 +86,14 @@ static const char *first_sentence(struct ca_arena *arena, const char *text)
     return ca_text_copy(arena, (struct ca_text){text, end ? (size_t)(end - text) : strlen(text)});
 }
 
-bool ca_restore_side(struct ca_engine *engine, enum ca_side side)
+bool ca_restore_side(struct ca_engine *engine, enum ca_side side, const char *reason)
 {
     static const struct ca_stage stages[] = {{.once = restore_tables}, {0}};
-    const struct ca_input *input = &engine->inputs[side];
+    struct ca_input *input = &engine->inputs[side];
     struct origin *origin = CA_NEW(&engine->arena, struct origin, 1);
     *origin = (struct origin){ca_join_path(&engine->arena, input->selection->path,
                                            "cluster_analysis_output/cluster_analysis.db"),
-                              first_sentence(&engine->arena, engine->err.text)};
+                              first_sentence(&engine->arena, reason)};
     if (input->found.count || ca_file_size(origin->database) <= 0)
         return false;
     size_t restored = 0;
@@ -107,5 +107,6 @@ bool ca_restore_side(struct ca_engine *engine, enum ca_side side)
         instance->state = origin;
         restored++;
     }
-    return restored > 0;
+    input->is_restored = restored > 0;
+    return input->is_restored;
 }

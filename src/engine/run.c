@@ -4,19 +4,23 @@
 
 #include <stdlib.h>
 
+static bool open_side(struct ca_engine *engine, enum ca_side side,
+                      const struct ca_selection *selection)
+{
+    struct ca_input *input = &engine->inputs[side];
+    bool ok = ca_input_open(input, &engine->arena, selection, &engine->request->resources,
+                            &engine->issues, &engine->err);
+    input->is_baseline = side == CA_BASELINE;
+    return ca_restore_side(engine, side, ok ? ca_explain_logs_only(input) : engine->err.text) || ok;
+}
+
 static bool open_inputs(struct ca_engine *engine)
 {
     const struct ca_request *request = engine->request;
-    if (!ca_input_open(&engine->inputs[CA_CURRENT], &engine->arena, &request->input,
-                       &request->resources, &engine->issues, &engine->err) &&
-        !ca_restore_side(engine, CA_CURRENT))
+    if (!open_side(engine, CA_CURRENT, &request->input))
         return false;
-    if (!request->baseline.path)
-        return true;
-    bool ok = ca_input_open(&engine->inputs[CA_BASELINE], &engine->arena, &request->baseline,
-                            &request->resources, &engine->issues, &engine->err);
-    engine->inputs[CA_BASELINE].is_baseline = true;
-    return ok || ca_restore_side(engine, CA_BASELINE) || ca_context(&engine->err, "baseline");
+    return !request->baseline.path || open_side(engine, CA_BASELINE, &request->baseline) ||
+           ca_context(&engine->err, "baseline");
 }
 
 static const char *explain_stop(struct ca_engine *engine, const struct ca_instance *instance)

@@ -96,12 +96,17 @@ static bool has_usage_error(const struct ca_engine *engine)
     return false;
 }
 
+static bool has_ranks(const struct ca_input *input)
+{
+    return input->found.count || input->is_restored;
+}
+
 static void stop_if_it_needs_ranks(struct ca_engine *engine, struct ca_instance *instance)
 {
     const struct ca_input *input = &engine->inputs[instance->side];
-    if (instance->recipe->baseline && engine->inputs[CA_BASELINE].selection && input->found.count)
+    if (instance->recipe->baseline && engine->inputs[CA_BASELINE].selection && has_ranks(input))
         input = &engine->inputs[CA_BASELINE];
-    bool can_run = input->found.count > 0;
+    bool can_run = has_ranks(input);
     for (const struct ca_stage *stage = instance->stage; !is_end(stage); stage++)
         can_run |= ca_stage_reads_logs(stage);
     if (!can_run)
