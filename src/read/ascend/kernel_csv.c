@@ -154,6 +154,8 @@ static void read_row(struct table *table)
     }
     row->step = id_in(table, STEP);
     row->device = id_in(table, DEVICE);
+    if (!CA_KNOWN(row->device) && table->loader->source->format == CA_MSPROF_TEXT)
+        row->device = table->loader->source->files.device;
     row->stream = id_in(table, STREAM);
     row->model_id = id_in(table, MODEL);
     row->name = text_in(table, NAME);

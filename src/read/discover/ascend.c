@@ -23,6 +23,8 @@ struct gathering {
     struct ca_arena scratch;
     struct ca_source source;
     export_files traces, kernels, databases;
+    ca_str_vec iterations; /* the kernel tables of an old msprof export */
+    int32_t device_of_iterations;
     int32_t rank_of_db, rank_of_info;
     bool is_mindspore, is_msprof, has_old_timeline;
 };
@@ -136,13 +138,33 @@ static void take_output_directory(struct gathering *g, const char *path)
             take_description(g, path, entry->name);
 }
 
-static void take_device_directory(struct gathering *g, const char *path)
+/* An old msprof export has a kernel table for each iteration, which does not name its device. */
+static void take_old_summaries(struct gathering *g, const char *path, int64_t device)
+{
+    if (g->iterations.count) {
+        ca_add_issue(g->search->issues, path, "second_device", 1,
+                     "it is left out: of an old msprof export, only the first device is read");
+        return;
+    }
+    ca_entries entries = list(g, path);
+    CA_FOR (entry, &entries) {
+        if (!fits(entry->name, "op_summary*.csv", NULL))
+            continue;
+        CA_PUSH(g->search->arena, &g->iterations,
+                ca_join_path(g->search->arena, path, entry->name));
+        g->device_of_iterations = (int32_t)CA_MIN(device, INT32_MAX);
+    }
+}
+
+static void take_device_directory(struct gathering *g, const char *path, int64_t device)
 {
     ca_entries entries = list(g, path);
     int64_t numbers[3];
     CA_FOR (entry, &entries) {
         g->has_old_timeline |=
             ca_same_text(entry->name, "timeline") || ca_same_text(entry->name, "summary");
+        if (entry->is_directory && ca_same_text(entry->name, "summary") && g->is_msprof)
+            take_old_summaries(g, ca_join_path(&g->scratch, path, entry->name), device);
         if (!g->source.files.device_info && ca_name_fits(entry->name, "info.json.#", numbers)) {
             g->source.files.device_info = ca_join_path(g->search->arena, path, entry->name);
             g->source.files.device = (int32_t)CA_MIN(numbers[0], INT32_MAX);
@@ -153,11 +175,12 @@ static void take_device_directory(struct gathering *g, const char *path)
 /* A PROF_* inside a framework's directory is the same rank's raw data: only its devices count. */
 static void take_msprof_directory(struct gathering *g, const char *path, bool with_data)
 {
+    int64_t numbers[3];
     ca_entries entries = list(g, path);
     CA_FOR (entry, &entries) {
         const char *child = ca_join_path(&g->scratch, path, entry->name);
-        if (entry->is_directory && ca_name_fits(entry->name, "device_#", NULL))
-            take_device_directory(g, child);
+        if (entry->is_directory && ca_name_fits(entry->name, "device_#", numbers))
+            take_device_directory(g, child, numbers[0]);
         else if (with_data && !entry->is_directory)
             take_data_file(g, path, entry->name);
         else if (with_data && (ca_name_fits(entry->name, MSPROF_OUTPUT, NULL) ||
@@ -242,6 +265,10 @@ static bool add_source(struct gathering *g)
         files->profiler_db = databases.items[0];
     files->traces = latest_export(g, &g->traces);
     files->kernels = latest_export(g, &g->kernels);
+    if (!files->kernels.count && !files->traces.count && g->iterations.count) {
+        files->kernels = g->iterations;
+        files->device = g->device_of_iterations;
+    }
     if (!files->profiler_db && !files->analysis_db && !files->step_times && !files->communication &&
         !files->matrix && !files->traces.count && !files->kernels.count && !files->memory &&
         !files->allocations)
