@@ -1,8 +1,6 @@
 /* freq_analysis: which cards lowered their AI core clock. */
 #include <clusteran/recipe.h>
 
-enum { RATED_MHZ = 1800, IDLE_MHZ = 800 };
-
 #define CLOCK_COLUMNS(COL)                                                                         \
     COL(i32, rank, "Rank", .name = "rankId", .indexed = true)                                      \
     COL(str, clocks, "The clocks that it ran at, as [800, 1800]", .name = "aicoreFrequency",       \
@@ -37,13 +35,14 @@ static bool map(struct ca_job *job, const struct ca_rank *rank)
     ca_i32_vec clocks = clocks_of(arena, rank);
     if (!clocks.count)
         return ca_no_data(job, "it has no sample of the clock in or before the chosen time");
-    const struct ca_table *table = &abnormal_rank_table;
-    if (clocks.count == 1 && clocks.items[0] == RATED_MHZ)
-        table = &normal_rank_table;
-    else if (clocks.count == 2 && clocks.items[0] == IDLE_MHZ && clocks.items[1] == RATED_MHZ)
-        table = &idle_rank_table;
-    const char *list = ca_join_ranks(arena, clocks.items, clocks.count, ", ");
-    ca_emit(job, table, &(struct normal_rank){rank->id, ca_format(arena, "[%s]", list)});
+    const char *list =
+        ca_format(arena, "[%s]", ca_join_ranks(arena, clocks.items, clocks.count, ", "));
+    if (ca_same_text(list, "[1800]"))
+        CA_EMIT(job, normal_rank, rank->id, list);
+    else if (ca_same_text(list, "[800, 1800]"))
+        CA_EMIT(job, idle_rank, rank->id, list);
+    else
+        CA_EMIT(job, abnormal_rank, rank->id, list);
     return true;
 }
 

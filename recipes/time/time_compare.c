@@ -2,7 +2,7 @@
 #include "time/time_summary.h"
 
 #define METRIC_COLUMNS(COL, field, db_name, title, doc)                                            \
-    COL(f64, field, doc, .name = db_name, .unit = "us")                                            \
+    COL(f64, field, doc, .name = (db_name), .unit = "us")                                          \
     COL(f64, field##_base, "In the baseline", .name = db_name "Base", .unit = "us")                \
     COL(f64, field##_change, "Now less the baseline", .name = db_name "Diff", .unit = "us")
 #define COMPARISON_COLUMNS(COL)                                                                    \

@@ -24,7 +24,7 @@
            "Memory Not Overlap Computation Communication", "Copying with nothing else running")
 
 #define TIME_METRIC_COLUMN(COL, field, db_name, title, doc)                                        \
-    COL(f64, field, doc, .name = db_name, .header = title "(us)", .unit = "us")
+    COL(f64, field, doc, .name = (db_name), .header = title "(us)", .unit = "us")
 #define TIME_SUMMARY_COLUMNS(COL)                                                                  \
     COL(i32, rank, "Rank", .header = "Rank")                                                       \
     COL(i32, step, "Step; -1 for a capture without step markers", .header = "Step")                \

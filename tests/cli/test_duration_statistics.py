@@ -141,7 +141,7 @@ def test_runtime_calls_pool_quartiles_and_deviation(clusteran, data):
         ("sync", 10.0, 12000, 3, 4000, 4000, 4000, 4000, 4000, 4000, 0, "0, 1, 2", "0, 1, 2")]
     assert result.select("SELECT durationRatio, stdev FROM CannApiSumRank WHERE rank = 2") == [(73.33, 500), (26.67, 0)]
     row = result.csv("CannApiSum/all_stats.csv")[0]
-    assert [row[column] for column in ("Q1(Us)", "med(Us)", "Q3(Us)", "stdev")] == ["2.0", "5.0", "20.0", str(deviation)]
+    assert (row["Q1(Us)"], row["med(Us)"], row["Q3(Us)"], row["stdev"]) == ("2.0", "5.0", "20.0", str(deviation))
 
 
 def test_gpu_traces_give_the_same_tables(clusteran, data):
@@ -179,6 +179,19 @@ def test_kernels_by_card_keep_na_keys_and_order_devices_as_numbers(clusteran, da
     assert result.select('SELECT "Task Duration(us)_var", slowest_rank FROM ClusterKernelTopVariance') == [
         (approx(statistics.variance([10, 14, 10, 16, 10, 24])), 10), (0, 0)]
     assert not list(result.directory.rglob("*_Info.html"))
+
+
+def test_kernels_by_card_from_old_msprof_summaries(clusteran, data):
+    for node, device in (1, 10), (1, 2), (2, 2):
+        folder = data / f"node{node}" / f"PROF_000001_2023081814270{device:04}_X" / f"device_{device}" / "summary"
+        folder.mkdir(parents=True)
+        for iteration in 1, 2:
+            (folder / f"op_summary_{device}_1_{iteration}.csv").write_text(
+                "Op Name,OP Type,Task Type,Task Start Time(us),Task Duration(us),Input Shapes,Input Data Types\n"
+                f"mm,MatMul,AI_CORE,{1700000000000000 + 100 * iteration},{device + node * iteration},N/A,FLOAT\n")
+    assert clusteran.run("cluster_kernels_analysis", data).select(
+        'SELECT device_id, node_id, count, "Task Duration(us)_mean" FROM ClusterKernelDuration') == [
+            (2, 1, 2, 3.5), (2, 2, 2, 5), (10, 1, 2, 11.5)]
 
 
 def test_waiting_collectives_do_not_crowd_out_the_kernels_that_vary(clusteran, data):

@@ -66,7 +66,8 @@ def test_ranges_with_equal_times_keep_their_own_paths(clusteran, data):
         add_range(rank, message, start, end)
     rank.write(data)
     assert clusteran.run("mstx_sum", data).select(REGIONS) == [
-        ("outer", 0, 50000, 0), ("outer::same", 0, 50000, 0), ("outer::same::inner", 0, 10000, 0), ("after", 0, 5000, 0)]
+        ("outer", 0, 50000, 0), ("outer::same", 0, 50000, 0), ("outer::same::inner", 0, 10000, 0),
+        ("after", 0, 5000, 0)]
 
 
 def test_ranks_are_compared_by_step_and_one_without_markers_is_skipped(clusteran, data):

@@ -67,7 +67,8 @@ def test_only_on_ascend_a_copy_after_the_last_kernel_reduces_free_time(clusteran
         else:
             rank.task("MEMCPY_ASYNC", start, end)
     rank.write(data)
-    assert clusteran.run("cluster_time_summary", data).select("SELECT free, memory FROM ClusterTimeSummary") == [(free, 7)]
+    result = clusteran.run("cluster_time_summary", data)
+    assert result.select("SELECT free, memory FROM ClusterTimeSummary") == [(free, 7)]
 
 
 def test_a_collective_that_a_member_lacks_is_transmit_time_with_a_warning(clusteran, data):
@@ -93,7 +94,8 @@ def test_two_gpu_sends_are_not_one_collective(clusteran, data):
         rank.comm("send", "0", [0, 1], 10, end, launch=1)
         rank.write(data)
     assert clusteran.run("cluster_time_summary", data).select(
-        "SELECT communicationWaitStageTime, communicationTransmitStageTime FROM ClusterTimeSummary") == [(0, 5), (0, 50)]
+        "SELECT communicationWaitStageTime, communicationTransmitStageTime FROM ClusterTimeSummary") == [
+            (0, 5), (0, 50)]
 
 
 def test_a_rank_with_two_devices_is_described_by_the_busier(clusteran, data):
@@ -186,7 +188,8 @@ def test_earlier_results_may_lack_values_but_not_the_table(clusteran, tmp_path):
         db.executescript("ALTER TABLE ClusterTimeSummary RENAME memory TO other;"
                          "UPDATE ClusterTimeSummary SET free = NULL WHERE rank = 0")
         result = compare(clusteran, now, base)
-        assert result.select("SELECT rank, computationDiff, memoryDiff FROM ClusterTimeCompareSummary") == [(1, 30, None)]
+        assert result.select("SELECT rank, computationDiff, memoryDiff FROM ClusterTimeCompareSummary") == [
+            (1, 30, None)]
         assert "memory is not compared" in result.stderr
         db.executescript("DROP TABLE ClusterTimeSummary")
     assert "no table ClusterTimeSummary" in compare(clusteran, now, base, status=1).stderr
@@ -203,8 +206,8 @@ def write_overlap(data):
     rank.write(data)
 
 
-MASKING = "SELECT rankId, parallelType, stepId, totalCommunicationOperatorTime, timeRatioOfStepCommunicationOperator, " \
-          "totalTimeWithoutCommunicationBlackout, ratioOfUnmaskedCommunication FROM ComputationalOperatorMaskingLinearity"
+MASKING = """SELECT rankId, parallelType, stepId, totalCommunicationOperatorTime, timeRatioOfStepCommunicationOperator,
+    totalTimeWithoutCommunicationBlackout, ratioOfUnmaskedCommunication FROM ComputationalOperatorMaskingLinearity"""
 
 
 def test_masking_clips_operators_to_the_step(clusteran, data):
