@@ -1,11 +1,9 @@
 /* Uncovered communication by group, and the waiting within it. */
 #include "compare/overall.h"
 
-struct plane {
-    size_t group;
-    unsigned history; /* two bits for each of its last tasks, the latest lowest */
-    ca_intervals waits;
-    ca_ns waited;
+/* When a group's planes wait for a peer, and when they move data. */
+struct activity {
+    ca_intervals waiting, moving;
 };
 
 enum task_code { OTHER_TASK, RDMA_SEND, NOTIFY_WAIT };
@@ -20,43 +18,46 @@ static bool ends_transfer(unsigned history)
     return (history & 0xF) == TWO_SENDS || (history & 0xFF) == ACKNOWLEDGED;
 }
 
-static void add_task(struct ca_arena *arena, struct plane *plane, const struct transfer *task)
+/* `history` has two bits for each of the plane's last tasks, the latest lowest. */
+static void add_task(struct ca_arena *arena, struct activity *activity, unsigned *history,
+                     const struct transfer *task)
 {
     enum task_code code = ca_same_text(task->type, "Notify_Wait") ? NOTIFY_WAIT
                           : ca_same_text(task->type, "RDMASend")  ? RDMA_SEND
                                                                   : OTHER_TASK;
-    if (code == NOTIFY_WAIT && !ends_transfer(plane->history)) {
-        ca_add_interval(arena, &plane->waits, task->start_ns, task->end_ns);
-        plane->waited += CA_DURATION(task);
-    }
-    plane->history = plane->history << 2 | code;
+    if (!ca_same_text(task->type, "Notify_Record"))
+        ca_add_interval(arena,
+                        code == NOTIFY_WAIT && !ends_transfer(*history) ? &activity->waiting
+                                                                        : &activity->moving,
+                        task->start_ns, task->end_ns);
+    *history = *history << 2 | code;
 }
 
+/* Planes also wait for each other, so a wait counts only while none of them moves data. */
 static void find_waits(const struct compare_view *view, const struct ca_map *positions,
                        struct compare_overall *all)
 {
-    struct ca_map planes = CA_MAP(view->arena, struct plane);
+    struct ca_map histories = CA_MAP(view->arena, unsigned);
+    struct activity *activities = CA_NEW(view->arena, struct activity, all->groups.count);
     CA_EACH (transfer, task, CA_ALL_ROWS(transfer, view->rank)) {
         const struct comm_op *op = CA_AT(comm_op, view->rank, task->comm_op);
-        const size_t *group = op && compare_covers(view, op->step)
-                                  ? ca_map_get(positions, CA_KEY(op->group_name))
-                                  : NULL;
-        if (!group)
-            continue;
-        struct plane *plane = ca_map_put(&planes, CA_KEY(*group, task->plane));
-        plane->group = *group;
-        add_task(view->arena, plane, task);
+        const size_t *group =
+            op && COMPARE_SEES(view, op) ? ca_map_get(positions, CA_KEY(op->group_name)) : NULL;
+        if (group)
+            add_task(view->arena, &activities[*group],
+                     ca_map_put(&histories, CA_KEY(*group, task->plane)), task);
     }
-    const struct plane **least = CA_NEW(view->arena, const struct plane *, all->groups.count);
-    CA_MAP_EACH (struct plane, plane, &planes)
-        if (plane->waits.count &&
-            (!least[plane->group] || plane->waited < least[plane->group]->waited))
-            least[plane->group] = plane;
+    all->has_transfers = histories.values.count > 0;
     for (size_t i = 0; i < all->groups.count; i++) {
         struct compare_group *group = &all->groups.items[i];
-        group->wait = least[i] ? ca_overlap(&least[i]->waits, &group->uncovered) : 0;
-        all->wait += group->wait;
+        ca_intervals only_waiting =
+            ca_subtract(view->arena, &activities[i].waiting, &activities[i].moving);
+        ca_intervals rest = ca_subtract(view->arena, &group->uncovered, &only_waiting);
+        ca_intervals waiting = ca_subtract(view->arena, &group->uncovered, &rest);
+        group->wait = ca_length(&waiting);
+        all->waiting = ca_unite(view->arena, &all->waiting, &waiting);
     }
+    all->wait = ca_length(&all->waiting);
 }
 
 static ca_str role_of(const struct ca_rank *rank, ca_str group_name)
@@ -72,14 +73,14 @@ void compare_split_by_group(const struct compare_view *view, const ca_intervals 
 {
     struct ca_map positions = CA_MAP(view->arena, size_t);
     CA_EACH (comm_op, op, CA_ALL_ROWS(comm_op, view->rank)) {
-        if (!op->group_name || !compare_covers(view, op->step) ||
-            !compare_on_device(view, all, op->device))
+        if (!op->group_name || !COMPARE_SEES(view, op) ||
+            ca_starts_with(op->communicator, "unnamed_"))
             continue;
         size_t *position = ca_map_put(&positions, CA_KEY(op->group_name));
         if (positions.added) {
             *position = all->groups.count;
             CA_PUSH(view->arena, &all->groups,
-                    (struct compare_group){ca_or(op->communicator, op->group_name), op->group_name,
+                    (struct compare_group){op->communicator, op->group_name,
                                            role_of(view->rank, op->group_name)});
         }
         ca_add_interval(view->arena, &all->groups.items[*position].uncovered, op->start_ns,

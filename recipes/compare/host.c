@@ -2,6 +2,13 @@
 
 CA_DEFINE_TABLE(compare_call, COMPARE_CALL_COLUMNS);
 
+/* On Ascend the launching thread is the task queue's, so it does not tell the lanes apart. */
+static bool is_in_view(const struct compare_view *view, int32_t step, int32_t thread)
+{
+    return compare_covers(view, step) && (!view->lane || !compare_is_gpu(view) ||
+                                          ca_map_get(&view->lane->threads, CA_KEY(thread)));
+}
+
 static const struct framework_op *forward_of(const struct ca_rank *rank,
                                              const struct framework_op *op)
 {
@@ -40,7 +47,7 @@ static int32_t add_op(const struct compare_view *view, struct compare_host *host
 {
     bool counts =
         op->kind == CA_OP_OPERATOR || (op->kind == CA_OP_ANNOTATION && compare_is_gpu(view));
-    if (!counts || !op->name || !compare_covers(view, op->step))
+    if (!counts || !op->name || !is_in_view(view, op->step, op->thread))
         return COMPARE_NONE;
     const struct framework_op *forward = forward_of(view->rank, op);
     return add_call(view->arena, host,
@@ -50,6 +57,7 @@ static int32_t add_op(const struct compare_view *view, struct compare_host *host
                         .end_ns = op->end_ns,
                         .forward_ns = forward ? forward->start_ns : CA_NULL64,
                         .name = op->name,
+                        .thread = op->thread,
                         .input_shapes = op->input_shapes,
                         .input_dtypes = op->input_dtypes,
                         .call_stack = op->call_stack,
@@ -60,7 +68,8 @@ static int32_t add_op(const struct compare_view *view, struct compare_host *host
 static int32_t add_runtime_call(const struct compare_view *view, struct compare_host *host,
                                 const struct runtime_call *call, int32_t backward)
 {
-    if (!call->name || ca_same_text(call->level, "driver") || !compare_covers(view, call->step))
+    if (!call->name || ca_same_text(call->level, "driver") ||
+        !is_in_view(view, call->step, call->thread))
         return COMPARE_NONE;
     return add_call(view->arena, host,
                     (struct compare_call){
@@ -69,6 +78,7 @@ static int32_t add_runtime_call(const struct compare_view *view, struct compare_
                         .end_ns = call->end_ns,
                         .forward_ns = CA_NULL64,
                         .name = call->name,
+                        .thread = call->thread,
                         .is_backward = CA_KNOWN(backward) && call->thread == backward,
                     });
 }

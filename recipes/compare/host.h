@@ -22,6 +22,7 @@
     COL(str, input_shapes, "If the stage reads them")                                              \
     COL(str, input_dtypes, "Likewise")                                                             \
     COL(str, call_stack, "Likewise")                                                               \
+    COL(i32, thread, "Thread id")                                                                  \
     COL(i32, parent, "The call around it, or COMPARE_NONE")                                        \
     COL(i32, after, "The first call that is not in its subtree")                                   \
     COL(i32, is_backward, "Whether it is on the thread of the backward pass")

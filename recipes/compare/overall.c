@@ -9,26 +9,11 @@ struct timeline {
     struct ca_interval extent;
 };
 
-static void choose_device(const struct compare_view *view, struct compare_overall *all)
+/* A text capture's E2E time spans kernels and collectives only, as its Overlap Analysis does. */
+static bool is_text(const struct timeline *line)
 {
-    struct ca_map busy = CA_MAP(view->arena, ca_ns);
-    ca_ns most = -1;
-    CA_EACH (kernel, kernel, CA_ALL_ROWS(kernel, view->rank)) {
-        if (!CA_KNOWN(kernel->device) || kernel->kind != CA_COMPUTE)
-            continue;
-        ca_ns *time = ca_map_put(&busy, CA_KEY(kernel->device));
-        *time += CA_DURATION(kernel);
-        if (*time > most) {
-            most = *time;
-            all->device = kernel->device;
-        }
-    }
-    all->has_other_devices = busy.values.count > 1;
+    return ca_is_ascend_text(line->view->rank->capture->format);
 }
-
-#define COUNTS(line, work)                                                                         \
-    (compare_covers((line)->view, (work)->step) &&                                                 \
-     compare_on_device((line)->view, (line)->all, (work)->device))
 
 static void extend(struct timeline *line, ca_ns start, ca_ns end)
 {
@@ -68,7 +53,7 @@ static void add_fused_kernels(struct timeline *line, const struct compare_kernel
     struct ca_rows rows = CA_ALL_ROWS(kernel, line->view->rank);
     for (size_t i = 0, first = 0; i < rows.count; i++) {
         const struct kernel *kernel = ca_row(rows, i);
-        if (kernels[i].class != COMPARE_MC2 || !COUNTS(line, kernel))
+        if (kernels[i].class != COMPARE_MC2 || !COMPARE_SEES(line->view, kernel))
             continue;
         struct compare_fused *fused = fused_named(line, kernel->name);
         add(&fused->all, CA_DURATION(kernel));
@@ -86,9 +71,10 @@ static void add_kernels(struct timeline *line, const struct compare_kernel *kern
     struct ca_rows rows = CA_ALL_ROWS(kernel, line->view->rank);
     for (size_t i = 0; i < rows.count; i++) {
         const struct kernel *kernel = ca_row(rows, i);
-        if (!COUNTS(line, kernel))
+        if (!COMPARE_SEES(line->view, kernel))
             continue;
-        extend(line, kernel->start_ns, kernel->end_ns);
+        if (kernel->kind != CA_MEMORY || !is_text(line))
+            extend(line, kernel->start_ns, kernel->end_ns);
         if (ca_same_text(kernel->name, LCCL_KERNEL)) {
             add(&line->all->lccl, CA_DURATION(kernel));
             ca_add_interval(line->view->arena, &line->communication, kernel->start_ns,
@@ -104,14 +90,15 @@ static void add_other_work(struct timeline *line)
 {
     const struct ca_rank *rank = line->view->rank;
     CA_EACH (comm_op, op, CA_ALL_ROWS(comm_op, rank)) {
-        if (COUNTS(line, op)) {
+        if (COMPARE_SEES(line->view, op)) {
             extend(line, op->start_ns, op->end_ns);
             ca_add_interval(line->view->arena, &line->communication, op->start_ns, op->end_ns);
         }
     }
     ca_merge_intervals(&line->communication);
     CA_EACH (task, task, CA_ALL_ROWS(task, rank))
-        if (COUNTS(line, task) && !ca_starts_with(task->type, "PROFILING_"))
+        if (COMPARE_SEES(line->view, task) && !is_text(line) &&
+            !ca_starts_with(task->type, "PROFILING_"))
             extend(line, task->start_ns, task->end_ns);
 }
 
@@ -123,7 +110,7 @@ static void add_copies(struct timeline *line)
     int32_t commonest = CA_NULL32;
     size_t most = 0;
     CA_EACH (kernel, kernel, kernels) {
-        if (kernel->kind != CA_COMPUTE || !COUNTS(line, kernel))
+        if (kernel->kind != CA_COMPUTE || !COMPARE_SEES(line->view, kernel))
             continue;
         size_t *count = ca_map_put(&uses, CA_KEY(kernel->stream));
         if (++*count > most) {
@@ -132,7 +119,7 @@ static void add_copies(struct timeline *line)
         }
     }
     CA_EACH (kernel, copy, kernels)
-        if (copy->kind == CA_MEMORY && COUNTS(line, copy) &&
+        if (copy->kind == CA_MEMORY && COMPARE_SEES(line->view, copy) &&
             (compare_is_gpu(line->view) ? copy->stream == commonest && !compare_is_memset(copy)
                                         : ca_map_get(&uses, CA_KEY(copy->stream)) != NULL))
             add(&line->all->copies, CA_DURATION(copy));
@@ -141,9 +128,9 @@ static void add_copies(struct timeline *line)
 struct compare_overall compare_overall_of(const struct compare_view *view,
                                           const struct compare_kernel *kernels)
 {
-    struct compare_overall all = {.device = CA_NULL32};
+    struct compare_overall all = {0};
     struct timeline line = {view, &all, .extent = {INT64_MAX, INT64_MIN}};
-    choose_device(view, &all);
+
     add_kernels(&line, kernels);
     add_other_work(&line);
     if (line.extent.start > line.extent.end)

@@ -24,7 +24,7 @@ struct compare_amount {
 struct compare_group {
     ca_str communicator, group_name, role;
     ca_intervals uncovered; /* its operators, where no compute kernel runs */
-    ca_ns wait;             /* the part in which its least-waiting plane waits for a peer */
+    ca_ns wait;             /* the part in which it waits for a peer and moves no data */
 };
 
 struct compare_fused {
@@ -34,10 +34,10 @@ struct compare_fused {
 };
 
 struct compare_overall {
-    int32_t device; /* of several, the busiest one is described */
-    bool has_other_devices;
     ca_ns e2e, computing, uncovered, free; /* the last three add up to the first */
     ca_ns wait;                            /* of all groups */
+    ca_intervals waiting;                  /* when any group waits */
+    bool has_transfers; /* without them, waiting cannot be told from moving data */
     struct compare_amount classes[COMPARE_CLASS_COUNT];
     struct compare_amount copies; /* on the compute streams */
     struct compare_amount lccl;
@@ -55,15 +55,7 @@ static inline ca_ns compare_family(const struct compare_overall *all, enum compa
     return all->classes[family].time + all->classes[family + 1].time;
 }
 
-/* On a GPU, a collective without a device is gloo's, on the host. */
-static inline bool compare_on_device(const struct compare_view *view,
-                                     const struct compare_overall *all, int32_t device)
-{
-    return CA_KNOWN(device) && CA_KNOWN(all->device) ? device == all->device
-                                                     : CA_KNOWN(device) || !compare_is_gpu(view);
-}
-
-/* groups.c: fills in `groups` and `wait`. */
+/* groups.c: fills in `groups` and the waits. Groups that a GPU trace does not name are left out. */
 void compare_split_by_group(const struct compare_view *view, const ca_intervals *computing,
                             struct compare_overall *all);
 

@@ -17,7 +17,7 @@ struct ca_map compare_kernel_totals(const struct compare_view *view, enum ca_ker
 {
     struct ca_map totals = CA_MAP(view->arena, struct compare_total);
     CA_EACH (kernel, kernel, CA_ALL_ROWS(kernel, view->rank)) {
-        if (kernel->kind != (int32_t)kind || !compare_covers(view, kernel->step))
+        if (kernel->kind != (int32_t)kind || !COMPARE_SEES(view, kernel))
             continue;
         if (key == COMPARE_BY_NAME)
             add(&totals, ca_or(kernel->name, "N/A"), NULL, CA_DURATION(kernel));
@@ -70,11 +70,11 @@ struct ca_map compare_collective_totals(const struct compare_view *view)
 {
     struct ca_map totals = CA_MAP(view->arena, struct compare_total);
     CA_EACH (comm_op, op, CA_ALL_ROWS(comm_op, view->rank))
-        if (compare_covers(view, op->step))
+        if (compare_covers(view, op->step) && (!view->lane || compare_on_device(view, op->device)))
             add(&totals, compare_collective_name(op), NULL, CA_DURATION(op));
     CA_EACH (transfer, task, CA_ALL_ROWS(transfer, view->rank)) {
         const struct comm_op *op = CA_AT(comm_op, view->rank, task->comm_op);
-        if (op && task->type && compare_covers(view, op->step))
+        if (op && task->type && COMPARE_SEES(view, op))
             add(&totals, compare_collective_name(op), task->type, CA_DURATION(task));
     }
     return totals;

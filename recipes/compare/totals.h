@@ -4,9 +4,11 @@
 
 #include "compare/host.h"
 
-#define COMPARE_KERNEL_READS CA_WANT(kernel, "name, kind, op_type, core, input_shapes, step")
+#define COMPARE_KERNEL_READS                                                                       \
+    CA_WANT(kernel, "name, kind, op_type, core, input_shapes, step, device")
 #define COMPARE_COLLECTIVE_READS                                                                   \
-    CA_WANT(comm_op, "name, op_type, collective, step"), CA_WANT(transfer, "type, comm_op")
+    CA_WANT(comm_op, "name, op_type, collective, step, device"), CA_WANT(transfer, "type, "        \
+                                                                                   "comm_op")
 
 struct compare_total {
     ca_str name, detail;

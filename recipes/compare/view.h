@@ -4,10 +4,17 @@
 
 #include <clusteran/recipe.h>
 
+/* One of a rank's several devices. */
+struct compare_lane {
+    int32_t device;
+    struct ca_map threads; /* that launch its kernels */
+};
+
 struct compare_view {
     struct ca_arena *arena;
     const struct ca_rank *rank;
-    int32_t step; /* unknown for the whole capture */
+    int32_t step;                    /* unknown for the whole capture */
+    const struct compare_lane *lane; /* NULL for all devices */
 };
 
 /* Device work belongs to the step that launched it, however late it ran. */
@@ -20,6 +27,18 @@ static inline bool compare_is_gpu(const struct compare_view *view)
 {
     return !ca_is_ascend(view->rank->capture->format);
 }
+
+/* On a GPU, a collective without a device is gloo's, on the host. */
+static inline bool compare_on_device(const struct compare_view *view, int32_t device)
+{
+    if (!CA_KNOWN(device))
+        return !compare_is_gpu(view);
+    return !view->lane || device == view->lane->device;
+}
+
+/* Whether a row of `kernel`, `comm_op` or `task` is part of the view. */
+#define COMPARE_SEES(view, work)                                                                   \
+    (compare_covers(view, (work)->step) && compare_on_device(view, (work)->device))
 
 /* Ascend writes N/A for what the profiling level does not record. */
 static inline ca_str compare_stated(ca_str text)

@@ -32,6 +32,7 @@ struct ca_command {
 extern const struct ca_command *const ca_commands[];
 extern const struct ca_command ca_cluster_command, ca_load_command, ca_query_command,
     ca_schema_command, ca_recipes_command;
+extern const struct ca_command ca_compare_command;
 
 /* cluster.c: always false. */
 bool ca_explain_unknown_mode(struct ca_session *session, const char *name);

@@ -1,0 +1,170 @@
+/*
+ * compare: why one run is slower than another.
+ *
+ * Every rank adds to the sums from which the summary and the sheets of totals come. One rank of
+ * each run is also compared call by call. In a cluster the sums say which, so it is read again.
+ */
+#include "compare/comparison.h"
+#include "compare/lanes.h"
+#include "compare/totals.h"
+
+#define CHOICE_COLUMNS(COL)                                                                        \
+    COL(i32, side, "An enum compare_side")                                                         \
+    COL(i32, rank, "The rank to read again")
+CA_TABLE(choice, CHOICE_COLUMNS);
+
+static bool prepare(struct ca_job *job)
+{
+    struct comparison *both = CA_NEW(ca_run_arena(job), struct comparison, 1);
+    ca_set_state(job, both);
+    return compare_read_settings(job, &both->settings);
+}
+
+static const struct compare_settings *settings_of(const struct ca_job *job)
+{
+    return &((const struct comparison *)ca_state(job))->settings;
+}
+
+static struct comparison *resume(struct ca_job *job)
+{
+    struct comparison *both = ca_state(job);
+    both->job = job;
+    both->arena = ca_scratch(job);
+    return both;
+}
+
+static bool needs_traces(const struct ca_job *job)
+{
+    return settings_of(job)->operators || settings_of(job)->memory;
+}
+
+static bool gather(struct ca_job *job, const struct ca_rank *rank)
+{
+    compare_lanes lanes = compare_find_lanes(ca_scratch(job), rank);
+    bool is_alone = (rank->is_baseline ? ca_baseline_run(job) : ca_run(job))->rank_count == 1;
+    struct compare_gathering from = {
+        job,
+        .facts = {compare_side_of(rank), rank->id, rank->capture->format, rank->capture->level,
+                  .devices = (int32_t)lanes.count},
+        .lane_count = lanes.count,
+    };
+    CA_FOR (lane, &lanes) {
+        from.view = (struct compare_view){ca_scratch(job), rank, ca_selected_step(job), *lane};
+        from.host = compare_read_host(&from.view);
+        compare_gather(&from, settings_of(job));
+        if (is_alone && lane == lanes.items && needs_traces(job))
+            compare_keep_trace(job, &from.view, &from.host, settings_of(job));
+    }
+    ca_emit(job, &compare_rank_table, &from.facts);
+    return true;
+}
+
+static bool choose_ranks(struct ca_job *job)
+{
+    struct comparison *both = resume(job);
+    bool is_kept[COMPARE_SIDES] = {0};
+    if (!compare_describe_runs(both))
+        return false;
+    CA_EACH (compare_call, call, job)
+        is_kept[call->side] = true;
+    COMPARE_EACH_SIDE (side)
+        if (needs_traces(job) && both->runs[side].traced.has_calls && !is_kept[side])
+            CA_EMIT(job, choice, side, both->runs[side].traced.rank);
+    return true;
+}
+
+static bool is_chosen(struct ca_job *job, int32_t rank)
+{
+    CA_EACH (choice, choice, job)
+        if (choice->rank == rank)
+            return true;
+    return false;
+}
+
+static bool keep_trace(struct ca_job *job, const struct ca_rank *rank)
+{
+    struct compare_view view = {ca_scratch(job), rank, ca_selected_step(job),
+                                compare_find_lanes(ca_scratch(job), rank).items[0]};
+    CA_EACH (choice, choice, job) {
+        if (choice->side == (int32_t)compare_side_of(rank) && choice->rank == rank->id) {
+            struct compare_host host = compare_read_host(&view);
+            compare_keep_trace(job, &view, &host, settings_of(job));
+        }
+    }
+    return true;
+}
+
+static bool tabulate(struct ca_job *job)
+{
+    struct comparison *both = resume(job);
+    compare_explain_step(both);
+    if (both->settings.overall)
+        compare_tabulate_overall(both);
+    compare_tabulate_totals(both);
+    if (needs_traces(job))
+        compare_tabulate_calls(both);
+    return true;
+}
+
+#define LEADING_COLUMNS(COL)                                                                       \
+    COL(str, name, "What changed", .header = "Name")                                               \
+    COL(f64, diff_ms, "By how much", .header = "Change")
+CA_TABLE(leading_change, LEADING_COLUMNS);
+
+static bool report(struct ca_job *job)
+{
+    enum { MOST_BARS = 12 };
+    struct comparison *both = resume(job);
+    struct ca_rows changes = CA_ROWS(compare_change, job);
+    changes.count = CA_MIN(changes.count, MOST_BARS);
+    CA_EACH (compare_change, change, changes)
+        CA_EMIT(job, leading_change,
+                ca_format(both->arena, "%s (%s, %s)", change->name, change->kind, change->cause),
+                change->diff_ms);
+    compare_conclude(both);
+    compare_write_workbook(both);
+    return true;
+}
+
+CA_RECIPE(compare) = {
+    .abi = CA_ABI,
+    .name = "compare",
+    .summary = "Comparison with the base run",
+    .doc = "What `clusteran compare` runs: the change in step time, split into parts that add up "
+           "to it,\n"
+           "and msprof-analyze's sheets on operators, modules, memory, collectives, host calls and "
+           "kernels.",
+    .options = compare_options,
+    .stages = CA_STAGES({.prepare = prepare,
+                         .map = gather,
+                         .reads = CA_READS(COMPARE_LANE_READS, COMPARE_OVERALL_READS,
+                                           COMPARE_KERNEL_READS, COMPARE_COLLECTIVE_READS,
+                                           COMPARE_TRACE_READS, CA_WANT(step, "*"), CA_WANT(gc, ""),
+                                           CA_WANT(memory_sample, "component, reserved_bytes"),
+                                           CA_WANT(comm_time, "*"), CA_WANT(comm_bandwidth, "*"))},
+                        {.reduce = compare_add_shares, .over = &compare_share_table},
+                        {.once = choose_ranks},
+                        {.map = keep_trace,
+                         .reads = CA_READS(COMPARE_LANE_READS, COMPARE_TRACE_READS),
+                         .wants = is_chosen,
+                         .uses = CA_TABLES(&choice_table)},
+                        {.once = tabulate}, {.once = report}),
+    .writes = CA_TABLES(&compare_step_table, &compare_step_part_table, &compare_change_table,
+                        &compare_kernel_change_table, &compare_rank_change_table,
+                        &compare_note_table, &compare_metric_table, &compare_collective_table,
+                        &compare_module_sum_table, &compare_module_table,
+                        &compare_operator_sum_table, &compare_operator_table,
+                        &compare_memory_sum_table, &compare_memory_table, &compare_api_table,
+                        &compare_kernel_shape_table, &compare_kernel_type_table,
+                        &compare_launch_table),
+    .charts =
+        CA_CHARTS({CA_BARS, "Change in step time, by part", &compare_step_part_table, .x = "part",
+                   .values = "diff_ms", .unit = "ms",
+                   .note = "The parts add up to the change; more is slower.", .is_headline = true},
+                  {CA_BARS, "What changed most", &leading_change_table, .x = "name",
+                   .values = "diff_ms", .unit = "ms",
+                   .note = "A host call counts for the time that the device was idle during it."}),
+    .baseline = CA_BASELINE_REQUIRED,
+    .hidden = true,
+    .leads = true,
+};

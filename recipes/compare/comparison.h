@@ -1,0 +1,84 @@
+/* Both runs side by side, while the result tables are being made. */
+#ifndef RECIPES_COMPARE_COMPARISON_H
+#define RECIPES_COMPARE_COMPARISON_H
+
+#include "compare/tables.h"
+#include "compare/trace.h"
+
+struct compare_run {
+    const char *path;
+    const char *label;          /* short, and unlike the other run's */
+    struct compare_rank traced; /* the rank that is compared call by call */
+    size_t ranks, steps;
+    double work; /* what a total is divided by: the steps, or what stands for them */
+    bool has_step_markers;
+};
+
+struct comparison {
+    struct ca_job *job; /* of the present callback */
+    struct ca_arena *arena;
+    struct compare_settings settings;
+    struct compare_run runs[COMPARE_SIDES];
+    double least_ms, least_percent; /* a smaller change has no trend */
+    ca_str_vec verdict;             /* sentences that open the report */
+};
+
+/* ---- pairs.c: reading the sums ---- */
+
+/* One key of a topic. Its figures are means per rank; a side without it has all of them 0. */
+struct compare_pair {
+    int32_t item;
+    ca_str name, detail;
+    struct compare_sum sides[COMPARE_SIDES];
+};
+
+struct ca_rows compare_topic_rows(const struct comparison *both, enum compare_topic topic);
+/* A map from item, name and detail to struct compare_pair: the base's first, as first seen. */
+struct ca_map compare_pairs(const struct comparison *both, enum compare_topic topic);
+/* Never NULL: all 0 if neither run has it. */
+const struct compare_pair *compare_pair_of(const struct ca_map *pairs, int32_t item, ca_str name,
+                                           ca_str detail);
+
+/* ---- trend.c: differences ---- */
+
+/* 1 if both are 0, and infinite if only the base is. */
+double compare_ratio(double base, double cmp);
+
+struct compare_trend {
+    double diff, percent;
+    const char *word;
+};
+
+/* Of two times in ms, or of two sizes in MB. With `per_step` they are totals of all steps. */
+struct compare_trend compare_time_trend(const struct comparison *both, double base, double cmp,
+                                        bool per_step);
+struct compare_trend compare_size_trend(const struct comparison *both, double base, double cmp,
+                                        bool per_step);
+
+#define COMPARE_DIFF_OF(base, cmp) .diff = (cmp) - (base), .ratio = compare_ratio(base, cmp)
+#define COMPARE_TREND_OF(of) .change = (of).percent, .trend = (of).word, .weight = fabs((of).diff)
+#define COMPARE_STEP_TREND_OF(of) .step_diff = (of).diff, COMPARE_TREND_OF(of)
+
+/* ---- notes.c ---- */
+
+CA_PRINTF(3, 4)
+void compare_note(const struct comparison *both, const char *subject, const char *format, ...);
+/* False, with a note, unless both runs have these facts. */
+bool compare_both_have(const struct comparison *both, const char *sheets,
+                       const bool has[COMPARE_SIDES], const char *facts, const char *recorded_by);
+
+/* ---- The tables ---- */
+
+/* runs.c: fills in `runs` and RankCompare. False if a run has nothing to compare. */
+bool compare_describe_runs(struct comparison *both);
+/* pace.c: for runs without step markers, settles `work`. */
+void compare_find_pace(struct comparison *both);
+void compare_explain_step(struct comparison *both);           /* changes.c */
+void compare_conclude(struct comparison *both);               /* verdict.c, a stage later */
+void compare_tabulate_overall(const struct comparison *both); /* metrics.c */
+void compare_print_overall(const struct comparison *both);    /* terminal.c */
+void compare_tabulate_totals(const struct comparison *both);  /* total_tables.c */
+void compare_tabulate_calls(const struct comparison *both);   /* operators.c */
+void compare_write_workbook(const struct comparison *both);   /* sheets.c */
+
+#endif

@@ -1,0 +1,213 @@
+/* The table OverallMetrics. */
+#include "compare/breakdown.h"
+
+struct metrics {
+    const struct comparison *both;
+    struct ca_map tops, classes, groups;
+    struct compare_figure e2e;
+};
+
+/* A group of each run, or of one. */
+struct couple {
+    const struct compare_pair *of[COMPARE_SIDES];
+};
+
+static const struct compare_figure UNKNOWN = {{CA_NULL_REAL, CA_NULL_REAL},
+                                              {CA_NULL_REAL, CA_NULL_REAL}};
+
+#define METRIC_OF(side, at)                                                                        \
+    .side##_ms = figure.ms[at], .side##_e2e_ratio = figure.ms[at] / metrics->e2e.ms[at],           \
+    .side##_number = figure.count[at], .side##_transit_ms = transit.ms[at]
+
+static void emit(const struct metrics *metrics, int32_t depth, const char *name,
+                 struct compare_figure figure, struct compare_figure transit)
+{
+    double base = figure.ms[COMPARE_BASE], cmp = figure.ms[COMPARE_CMP];
+    struct compare_trend trend = compare_time_trend(metrics->both, base, cmp, true);
+    if (base != 0 || cmp != 0)
+        CA_EMIT(metrics->both->job, compare_metric, depth, name, METRIC_OF(base, COMPARE_BASE),
+                METRIC_OF(cmp, COMPARE_CMP), COMPARE_DIFF_OF(base, cmp),
+                COMPARE_STEP_TREND_OF(trend));
+}
+
+static struct compare_figure uncounted(struct compare_figure figure)
+{
+    figure.count[COMPARE_BASE] = figure.count[COMPARE_CMP] = CA_NULL_REAL;
+    return figure;
+}
+
+static void add_time(const struct metrics *metrics, int32_t depth, const char *name,
+                     struct compare_figure figure)
+{
+    emit(metrics, depth, name, uncounted(figure), UNKNOWN);
+}
+
+static void add_classes(const struct metrics *metrics, int32_t depth, const char *name,
+                        int32_t first, int32_t count)
+{
+    emit(metrics, depth, name, compare_items(&metrics->classes, first, count), UNKNOWN);
+}
+
+static void add_fused(const struct metrics *metrics)
+{
+    struct ca_map parts = compare_pairs(metrics->both, COMPARE_FUSED);
+    CA_MAP_EACH (struct compare_pair, fused, &parts) {
+        if (fused->item != COMPARE_FUSED_ALL)
+            continue;
+        emit(metrics, 1, fused->name, compare_figure_of(fused), UNKNOWN);
+        add_time(
+            metrics, 2, "Computing",
+            compare_figure_of(compare_pair_of(&parts, COMPARE_FUSED_COMPUTING, fused->name, NULL)));
+        add_time(metrics, 2, "Communication",
+                 compare_figure_of(
+                     compare_pair_of(&parts, COMPARE_FUSED_COMMUNICATION, fused->name, NULL)));
+    }
+}
+
+static void add_computing(const struct metrics *metrics)
+{
+    static const char *const families[] = {"Flash Attention (Forward)",
+                                           "Flash Attention (Backward)", "Conv (Forward)",
+                                           "Conv (Backward)", "Matmul"};
+    struct ca_arena *arena = metrics->both->arena;
+    struct compare_figure computing = compare_items(&metrics->tops, COMPARE_COMPUTING, 1);
+    memcpy(computing.count, compare_items(&metrics->classes, 0, COMPARE_MC2).count,
+           sizeof computing.count);
+    emit(metrics, 0, "Computing Time", computing, UNKNOWN);
+    add_fused(metrics);
+    for (int32_t i = 0; i < (int32_t)CA_COUNT(families); i++) {
+        add_classes(metrics, 1, families[i], 2 * i, 2);
+        add_classes(metrics, 2, ca_format(arena, "%s (Cube)", families[i]), 2 * i, 1);
+        add_classes(metrics, 2, ca_format(arena, "%s (Vector)", families[i]), 2 * i + 1, 1);
+    }
+    add_classes(metrics, 1, "Page Attention", COMPARE_PAGE_ATTENTION, 1);
+    add_classes(metrics, 1, "Vector", COMPARE_VECTOR_TRANS, 2);
+    add_classes(metrics, 2, "Vector (Trans)", COMPARE_VECTOR_TRANS, 1);
+    add_classes(metrics, 2, "Vector (No Trans)", COMPARE_VECTOR_NO_TRANS, 1);
+    add_classes(metrics, 1, "Cube", COMPARE_CUBE, 1);
+    add_classes(metrics, 1, "SDMA (Tensor Move)", COMPARE_TENSOR_MOVE, 1);
+    add_time(metrics, 1, "Other", compare_other_time(&metrics->tops, &metrics->classes));
+}
+
+/* A run that lacks the group has no calls in it. */
+static struct compare_figure group_part(const struct metrics *metrics, struct couple couple,
+                                        enum compare_group_part part)
+{
+    struct compare_figure figure = {0};
+    COMPARE_EACH_SIDE (side) {
+        const struct compare_pair *group = couple.of[side];
+        if (group) {
+            const struct compare_sum *sum =
+                &compare_pair_of(&metrics->groups, part, group->name, group->detail)->sides[side];
+            figure.ms[side] = sum->time / 1e6;
+            figure.count[side] = sum->calls;
+        }
+    }
+    return figure;
+}
+
+static void add_group(const struct metrics *metrics, struct couple couple, bool is_by_role)
+{
+    const struct compare_pair *named =
+        couple.of[couple.of[COMPARE_BASE] ? COMPARE_BASE : COMPARE_CMP];
+    const char *name = is_by_role ? "Communication" : named->name;
+    struct compare_figure all = group_part(metrics, couple, COMPARE_GROUP_ALL);
+    struct compare_figure wait = group_part(metrics, couple, COMPARE_GROUP_WAIT);
+    struct compare_figure transit = group_part(metrics, couple, COMPARE_GROUP_TRANSIT);
+    COMPARE_EACH_SIDE (side)
+        transit.ms[side] = transit.count[side] > 0 ? transit.ms[side] : CA_NULL_REAL;
+    emit(metrics, 1,
+         named->detail ? ca_format(metrics->both->arena, "%s: %s", named->detail, name) : name,
+         uncounted(all), transit);
+    if (!ca_is_ascend(metrics->both->runs[COMPARE_BASE].traced.format) &&
+        !ca_is_ascend(metrics->both->runs[COMPARE_CMP].traced.format))
+        return; /* a GPU trace does not tell waiting from transmitting */
+    add_time(metrics, 2, "Wait", wait);
+    add_time(metrics, 2, "Transmit", compare_combine(all, -1, wait));
+}
+
+typedef CA_VEC(const struct compare_pair *) group_list; /* one that has been paired is NULL */
+
+static size_t count_role(const group_list *groups, ca_str role)
+{
+    size_t count = 0;
+    CA_FOR (group, groups)
+        count += *group && (*group)->detail == role;
+    return count;
+}
+
+enum pairing { BY_ROLE, BY_NAME, BY_ORDER, PAIRING_COUNT };
+
+static bool belong_together(const group_list groups[COMPARE_SIDES], struct couple couple,
+                            enum pairing how)
+{
+    ca_str role = couple.of[COMPARE_BASE]->detail, other = couple.of[COMPARE_CMP]->detail;
+    if (how == BY_ROLE)
+        return role && role == other && count_role(&groups[COMPARE_BASE], role) == 1 &&
+               count_role(&groups[COMPARE_CMP], role) == 1;
+    bool roles_agree = !role || !other || role == other;
+    return roles_agree &&
+           (how == BY_ORDER || couple.of[COMPARE_BASE]->name == couple.of[COMPARE_CMP]->name);
+}
+
+/* A communicator's name changes from run to run, so the order of first use is the last resort. */
+static void add_groups(const struct metrics *metrics)
+{
+    group_list groups[COMPARE_SIDES] = {0};
+    CA_EACH (compare_sum, sum, compare_topic_rows(metrics->both, COMPARE_GROUPS))
+        if (sum->item == COMPARE_GROUP_ALL)
+            CA_PUSH(metrics->both->arena, &groups[sum->side],
+                    compare_pair_of(&metrics->groups, sum->item, sum->name, sum->detail));
+    for (enum pairing how = BY_ROLE; how < PAIRING_COUNT; how++) {
+        CA_FOR (base, &groups[COMPARE_BASE]) {
+            CA_FOR (cmp, &groups[COMPARE_CMP]) {
+                struct couple couple = {{*base, *cmp}};
+                if (*base && *cmp && belong_together(groups, couple, how)) {
+                    add_group(metrics, couple, how == BY_ROLE);
+                    *base = *cmp = NULL;
+                }
+            }
+        }
+    }
+    COMPARE_EACH_SIDE (side) {
+        CA_FOR (group, &groups[side]) {
+            struct couple alone = {0};
+            alone.of[side] = *group;
+            if (*group)
+                add_group(metrics, alone, false);
+        }
+    }
+}
+
+static void add_overlaps(const struct metrics *metrics)
+{
+    struct ca_map overlaps = compare_pairs(metrics->both, COMPARE_OVERLAPS);
+    struct compare_figure sum = {0};
+    CA_MAP_EACH (struct compare_pair, overlap, &overlaps)
+        sum = compare_combine(sum, 1, compare_figure_of(overlap));
+    add_time(metrics, 1, "Uncovered Communication Overlapped", sum);
+    CA_MAP_EACH (struct compare_pair, overlap, &overlaps)
+        add_time(metrics, 2, overlap->name, compare_figure_of(overlap));
+}
+
+void compare_tabulate_overall(const struct comparison *both)
+{
+    struct metrics metrics = {both, compare_pairs(both, COMPARE_TOP),
+                              compare_pairs(both, COMPARE_CLASSES),
+                              compare_pairs(both, COMPARE_GROUPS)};
+    metrics.e2e = compare_items(&metrics.tops, COMPARE_E2E, 1);
+    bool has[] = {metrics.e2e.ms[COMPARE_BASE] > 0, metrics.e2e.ms[COMPARE_CMP] > 0};
+    if (!compare_both_have(both, "OverallMetrics", has, "kernels", kernel_table.recorded_by))
+        return;
+    add_computing(&metrics);
+    add_time(&metrics, 0, "Uncovered Communication Time",
+             compare_items(&metrics.tops, COMPARE_UNCOVERED, 1));
+    add_groups(&metrics);
+    add_overlaps(&metrics);
+    struct compare_figure free = compare_items(&metrics.tops, COMPARE_FREE, 1),
+                          copies = compare_items(&metrics.tops, COMPARE_COPIES, 1);
+    add_time(&metrics, 0, "Free Time", free);
+    add_time(&metrics, 1, "SDMA", copies);
+    add_time(&metrics, 1, "Free", compare_combine(free, -1, copies));
+    add_time(&metrics, 0, "E2E Time", metrics.e2e);
+}

@@ -1,0 +1,244 @@
+/* The workbook: the summary, then a sheet for each table in msprof-analyze's layout. */
+#include "compare/sheets.h"
+
+enum { PATH_ROW, LABEL_ROW, HEADER_ROW, FIRST_ROW, MOST_ROWS = 20000, NO_SIDE = COMPARE_SIDES };
+
+struct layout {
+    const struct ca_table *table;
+    size_t frozen_columns;
+    bool is_of_one_rank;
+};
+
+struct column {
+    const struct ca_column *source;
+    int side;
+    const char *format; /* of its numbers */
+    bool is_count, is_tinted, is_indented;
+};
+
+struct writer {
+    const struct comparison *both;
+    const struct layout *layout;
+    struct ca_sheet *sheet;
+    CA_VEC(struct column) columns;
+    const struct ca_column *trend, *weight, *depth, *level, *module_total;
+};
+
+static struct column column_of(const struct ca_column *source)
+{
+    const char *field = source->field;
+    struct column column = {
+        source,
+        ca_starts_with(field, "base_")  ? COMPARE_BASE
+        : ca_starts_with(field, "cmp_") ? COMPARE_CMP
+                                        : NO_SIDE,
+        ca_contains(source->header, "(ms)") ? "#,##0.000" : "#,##0.00",
+        .is_count = source->type != CA_F64 || ca_ends_with(field, "_calls") ||
+                    ca_ends_with(field, "_number"),
+        .is_tinted = ca_ends_with(field, "diff") || ca_same_text(field, "change") ||
+                     ca_same_text(field, "trend"),
+        .is_indented = ca_same_text(field, "module_class") || ca_same_text(field, "leaf"),
+    };
+    if (ca_ends_with(field, "ratio"))
+        column.format = "0.00%";
+    else if (ca_same_text(field, "change"))
+        column.format = "+0.0\"%\";-0.0\"%\";0.0\"%\"";
+    return column;
+}
+
+static double width_of(const struct column *column)
+{
+    const char *field = column->source->field;
+    if (column->source->type != CA_STR || ca_same_text(field, "trend"))
+        return column->is_count ? 11 : 14;
+    if (ca_same_text(field, "name") || ca_same_text(field, "kernel") || ca_same_text(field, "path"))
+        return 46;
+    return ca_ends_with(field, "_task") ? 16 : 28;
+}
+
+static struct ca_style side_style(int side)
+{
+    static const uint32_t fills[] = {[COMPARE_BASE] = 0x5B6B7F, [COMPARE_CMP] = 0x2E75B6};
+    struct ca_style style = CA_HEADING;
+    style.fill = side == NO_SIDE ? style.fill : fills[side];
+    return style;
+}
+
+/* Over the first run of a side's columns. */
+static void write_path(const struct writer *writer, enum compare_side side)
+{
+    const struct compare_run *run = &writer->both->runs[side];
+    size_t first = 0, count = writer->columns.count;
+    while (first < count && writer->columns.items[first].side != (int)side)
+        first++;
+    size_t last = first;
+    while (last + 1 < count && writer->columns.items[last + 1].side == (int)side)
+        last++;
+    struct ca_buffer text = {.arena = writer->both->arena};
+    struct ca_style style = side_style(side);
+    style.wrap = false;
+    ca_printf(&text, "%s Profiling: %s", side == COMPARE_BASE ? "Base" : "Comparison", run->path);
+    ca_sheet_merge(writer->sheet, (struct ca_cells){PATH_ROW, first, PATH_ROW, last}, style);
+    ca_sheet_line(writer->sheet, PATH_ROW, first, ca_buffer_text(&text), style);
+    const char *label = run->label;
+    if (run->ranks > 1)
+        label = writer->layout->is_of_one_rank
+                    ? ca_format(writer->both->arena, "%s, rank %d", label, run->traced.rank)
+                    : ca_format(writer->both->arena, "%s, mean of %zu ranks", label, run->ranks);
+    ca_sheet_merge(writer->sheet, (struct ca_cells){LABEL_ROW, first, LABEL_ROW, last}, style);
+    ca_sheet_line(writer->sheet, LABEL_ROW, first, label, style);
+}
+
+static void write_headers(const struct writer *writer)
+{
+    for (size_t i = 0; i < writer->columns.count; i++) {
+        const struct column *column = &writer->columns.items[i];
+        const char *header = column->source->header, *colon = strstr(header, ": ");
+        ca_sheet_line(writer->sheet, HEADER_ROW, i, colon ? colon + 2 : header,
+                      side_style(column->side));
+        ca_sheet_width(writer->sheet, i, width_of(column));
+    }
+    COMPARE_EACH_SIDE (side)
+        write_path(writer, side);
+    ca_sheet_height(writer->sheet, HEADER_ROW, 48);
+    ca_sheet_freeze(writer->sheet, FIRST_ROW, writer->layout->frozen_columns);
+}
+
+static void write_cell(const struct writer *writer, size_t row, const struct column *column,
+                       struct ca_value value, struct ca_style style)
+{
+    size_t at = (size_t)(column - writer->columns.items);
+    if (value.kind == CA_VALUE_TEXT) {
+        ca_sheet_line(writer->sheet, row, at, value.text, style);
+    } else if (value.kind == CA_VALUE_NULL) {
+        if (style.fill || writer->depth)
+            ca_sheet_line(writer->sheet, row, at, writer->depth && column->is_count ? "/" : NULL,
+                          style);
+    } else if (isinf(value.real)) {
+        ca_sheet_line(writer->sheet, row, at, "INF", style);
+    } else {
+        style.number_format =
+            column->is_count && value.real == floor(value.real) ? "#,##0" : column->format;
+        ca_sheet_number(writer->sheet, row, at, value.real, style);
+    }
+}
+
+static void write_row(const struct writer *writer, size_t row, const void *data)
+{
+    const char *trend = ca_cell(writer->trend, data).text;
+    int64_t depth = writer->depth ? ca_cell(writer->depth, data).integer : 0;
+    bool leads = writer->depth ? depth == 0
+                               : writer->module_total &&
+                                     ca_cell(writer->module_total, data).kind != CA_VALUE_NULL;
+    CA_FOR (column, &writer->columns) {
+        struct ca_value value = ca_cell(column->source, data);
+        struct ca_style style = {.bold = leads, .fill = leads ? COMPARE_BAND_FILL : 0};
+        if (trend && column->is_tinted)
+            style.fill = ca_same_text(trend, "worse") ? COMPARE_WORSE_FILL : COMPARE_BETTER_FILL;
+        if (column->is_indented)
+            style.indent = (uint8_t)CA_MIN(ca_cell(writer->level, data).integer - 1, 10);
+        if (writer->depth &&
+            column == writer->columns.items) { /* scripts read the depth from the tabs */
+            value.text = ca_format(writer->both->arena, "%.*s%s", (int)depth, "\t\t", value.text);
+            style.indent = (uint8_t)depth;
+        }
+        write_cell(writer, row, column, value, style);
+    }
+}
+
+/* Of too many rows, those that changed most stay, in their order. */
+static size_t write_rows(const struct writer *writer, struct ca_rows rows)
+{
+    double least = 0;
+    size_t ties = rows.count, written = 0;
+    if (rows.count > MOST_ROWS) {
+        double *weights = CA_NEW(writer->both->arena, double, rows.count);
+        for (size_t i = 0; i < rows.count; i++)
+            weights[i] = ca_cell(writer->weight, ca_row(rows, i)).real;
+        ca_sort_f64(weights, rows.count);
+        least = weights[rows.count - MOST_ROWS];
+        ties = 0;
+        for (size_t i = rows.count - MOST_ROWS; i < rows.count; i++)
+            ties += weights[i] == least;
+        ca_sheet_line(
+            writer->sheet, FIRST_ROW + MOST_ROWS + 1, 0,
+            ca_format(writer->both->arena,
+                      "These are the %d of %zu rows that changed most; the database has them all.",
+                      MOST_ROWS, rows.count),
+            CA_NOTE);
+    }
+    for (size_t i = 0; i < rows.count; i++) {
+        double weight = ca_cell(writer->weight, ca_row(rows, i)).real;
+        if (weight < least || (weight == least && !ties))
+            continue;
+        ties -= weight == least;
+        write_row(writer, FIRST_ROW + written++, ca_row(rows, i));
+    }
+    return written;
+}
+
+static void write_sheet(const struct comparison *both, struct ca_sheet *sheet,
+                        const struct layout *layout)
+{
+    const struct ca_table *table = layout->table;
+    struct writer writer = {
+        both,
+        layout,
+        sheet,
+        .trend = ca_find_column(table, "trend"),
+        .weight = ca_find_column(table, "weight"),
+        .depth = ca_find_column(table, "depth"),
+        .level = ca_find_column(table, "level"),
+        .module_total = ca_find_column(table, "total_diff"),
+    };
+    for (const struct ca_column *column = table->columns;
+         column < table->columns + table->column_count; column++)
+        if (!column->hidden && !column->db_only)
+            CA_PUSH(both->arena, &writer.columns, column_of(column));
+    write_headers(&writer);
+    size_t rows = write_rows(&writer, ca_job_rows(both->job, table));
+    ca_sheet_filter(sheet,
+                    (struct ca_cells){HEADER_ROW, 0, HEADER_ROW + rows, writer.columns.count - 1});
+}
+
+static struct ca_sheet *add_sheet(const struct comparison *both, struct ca_book *book,
+                                  const struct ca_table *table, compare_sheets *sheets)
+{
+    if (!ca_row_count(both->job, table))
+        return NULL;
+    struct ca_sheet *sheet = ca_add_sheet(book, table->name);
+    CA_PUSH(both->arena, sheets, (struct compare_sheet){table, sheet});
+    return sheet;
+}
+
+void compare_write_workbook(const struct comparison *both)
+{
+    static const struct layout layouts[] = {
+        {&compare_metric_table, 1},
+        {&compare_collective_table, 1},
+        {&compare_module_sum_table, 2, .is_of_one_rank = true},
+        {&compare_module_table, 2, .is_of_one_rank = true},
+        {&compare_operator_sum_table, 2, .is_of_one_rank = true},
+        {&compare_operator_table, 1, .is_of_one_rank = true},
+        {&compare_memory_sum_table, 2, .is_of_one_rank = true},
+        {&compare_memory_table, 1, .is_of_one_rank = true},
+        {&compare_api_table, 2},
+        {&compare_kernel_shape_table, 2},
+        {&compare_kernel_type_table, 2},
+        {&compare_launch_table, 1, .is_of_one_rank = true},
+    };
+    static const struct ca_table *const plain[] = {&compare_change_table,
+                                                   &compare_rank_change_table};
+    const char *stem =
+        ca_or(ca_option_text(both->job, "file_stem"), "performance_comparison_result");
+    struct ca_book *book = ca_workbook(both->job, ca_format(both->arena, "%s.xlsx", stem));
+    struct ca_sheet *summary = ca_add_sheet(book, "Summary"), *sheet;
+    compare_sheets sheets = {0};
+    for (size_t i = 0; i < CA_COUNT(layouts); i++)
+        if ((sheet = add_sheet(both, book, layouts[i].table, &sheets)))
+            write_sheet(both, sheet, &layouts[i]);
+    for (size_t i = 0; i < CA_COUNT(plain); i++)
+        if ((sheet = add_sheet(both, book, plain[i], &sheets)))
+            ca_sheet_table(sheet, plain[i], ca_job_rows(both->job, plain[i]));
+    compare_write_summary(both, summary, &sheets);
+}

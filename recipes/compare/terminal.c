@@ -1,0 +1,212 @@
+/* The table "Model Profiling Time Distribution": a metric a line, or with --wide_table a run a
+ * line. */
+#include "compare/breakdown.h"
+
+enum unit { TIME, COUNTED_TIME, WAITED_TIME, GIGABYTES, BANDWIDTH };
+
+struct metric {
+    const char *name;
+    enum unit unit;
+    struct compare_figure figure; /* `ms` is the value in any unit; WAITED_TIME counts the wait */
+};
+
+struct table {
+    const struct comparison *both;
+    CA_VEC(struct metric) metrics;
+    ca_str_vec cells; /* row by row */
+    size_t columns;
+};
+
+static void add(struct table *table, const char *name, enum unit unit, struct compare_figure figure)
+{
+    CA_PUSH(table->both->arena, &table->metrics, (struct metric){name, unit, figure});
+}
+
+static void add_if_any(struct table *table, const char *name, enum unit unit,
+                       struct compare_figure figure)
+{
+    if (figure.ms[COMPARE_BASE] != 0 || figure.ms[COMPARE_CMP] != 0)
+        add(table, name, unit, figure);
+}
+
+static void add_classes(struct table *table, const struct ca_map *classes)
+{
+    struct compare_figure classified = compare_items(classes, 0, COMPARE_UNCLASSIFIED),
+                          fused = compare_items(classes, COMPARE_MC2, 1);
+    fused.count[COMPARE_BASE] = fused.count[COMPARE_CMP] = 0;
+    if (classified.count[COMPARE_BASE] > 0 && classified.count[COMPARE_CMP] > 0) {
+        struct compare_figure cube = compare_combine(compare_items(classes, COMPARE_MATMUL, 2), 1,
+                                                     compare_items(classes, COMPARE_CUBE, 1));
+        add(table, "Cube Time", COUNTED_TIME, compare_combine(cube, 1, fused));
+        add(table, "Vector Time", COUNTED_TIME, compare_items(classes, COMPARE_VECTOR_TRANS, 2));
+    }
+    add_if_any(table, "Conv Time(Forward)", COUNTED_TIME,
+               compare_items(classes, COMPARE_CONV_FORWARD, 2));
+    add_if_any(table, "Conv Time(Backward)", COUNTED_TIME,
+               compare_items(classes, COMPARE_CONV_BACKWARD, 2));
+    add_if_any(table, "Flash Attention Time(Forward)", COUNTED_TIME,
+               compare_items(classes, COMPARE_ATTENTION_FORWARD, 2));
+    add_if_any(table, "Flash Attention Time(Backward)", COUNTED_TIME,
+               compare_items(classes, COMPARE_ATTENTION_BACKWARD, 2));
+    add_if_any(table, "Paged Attention Time", COUNTED_TIME,
+               compare_items(classes, COMPARE_PAGE_ATTENTION, 1));
+}
+
+static struct compare_figure bandwidth_of(const struct ca_map *tops, enum compare_top transport)
+{
+    const struct compare_sum *sums = compare_pair_of(tops, transport, NULL, NULL)->sides;
+    return (struct compare_figure){
+        {ca_ratio(sums[0].extra, sums[0].time), ca_ratio(sums[1].extra, sums[1].time)}};
+}
+
+/* Above level 0, the profiler itself lengthens the step. */
+static bool has_overhead(const struct comparison *both)
+{
+    bool has = false;
+    COMPARE_EACH_SIDE (side)
+        has |=
+            both->runs[side].traced.level && !ca_same_text(both->runs[side].traced.level, "Level0");
+    return has;
+}
+
+static void choose_metrics(struct table *table)
+{
+    struct ca_map tops = compare_pairs(table->both, COMPARE_TOP),
+                  classes = compare_pairs(table->both, COMPARE_CLASSES);
+    const struct compare_sum *peak = compare_pair_of(&tops, COMPARE_PEAK_MEMORY, NULL, NULL)->sides;
+    struct compare_figure uncovered = compare_items(&tops, COMPARE_UNCOVERED, 1);
+    memcpy(uncovered.count, compare_items(&tops, COMPARE_WAIT, 1).ms, sizeof uncovered.count);
+    add_classes(table, &classes);
+    add_if_any(table, "Lccl Time", COUNTED_TIME, compare_items(&tops, COMPARE_LCCL, 1));
+    add_if_any(table, "Other Time", TIME, compare_other_time(&tops, &classes));
+    add(table, "Computing Time", TIME, compare_items(&tops, COMPARE_COMPUTING, 1));
+    add_if_any(table, "Mem Usage", GIGABYTES,
+               (struct compare_figure){{ldexp(peak[0].most, -30), ldexp(peak[1].most, -30)}});
+    add(table, "Uncovered Communication Time", WAITED_TIME, uncovered);
+    add_if_any(table, "RDMA Bandwidth", BANDWIDTH, bandwidth_of(&tops, COMPARE_RDMA));
+    add_if_any(table, "SDMA Bandwidth", BANDWIDTH, bandwidth_of(&tops, COMPARE_SDMA));
+    add_if_any(table, "SDMA Time", COUNTED_TIME,
+               compare_combine(compare_items(&classes, COMPARE_TENSOR_MOVE, 1), 1,
+                               compare_items(&tops, COMPARE_COPIES, 1)));
+    add(table, "Free Time", TIME, compare_items(&tops, COMPARE_FREE, 1));
+    add(table, has_overhead(table->both) ? "E2E Time(Not minimal profiling)" : "E2E Time", TIME,
+        compare_items(&tops, COMPARE_E2E, 1));
+}
+
+CA_PRINTF(2, 3) static void cell(struct table *table, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    CA_PUSH(table->both->arena, &table->cells, ca_vformat(table->both->arena, format, arguments));
+    va_end(arguments);
+}
+
+static const char *device_of(const struct table *table, enum compare_side side)
+{
+    return ca_is_ascend(table->both->runs[side].traced.format) ? "NPU" : "GPU";
+}
+
+static void add_line(struct table *table, const char *name, enum unit unit,
+                     struct compare_figure figure)
+{
+    const char *suffix = unit == GIGABYTES ? "GiB" : unit == BANDWIDTH ? "GB/s" : "ms";
+    double base = figure.ms[COMPARE_BASE], cmp = figure.ms[COMPARE_CMP];
+    cell(table, "%s", name);
+    COMPARE_EACH_SIDE (side) {
+        if (unit == COUNTED_TIME)
+            cell(table, "(%.0f) %.3f ms", figure.count[side], figure.ms[side]);
+        else
+            cell(table, "%.3f %s", figure.ms[side], suffix);
+    }
+    cell(table, "%+.3f", cmp - base);
+    cell(table, "%s",
+         base > 0 ? ca_format(table->both->arena, "%+.1f%%", 100 * (cmp / base - 1)) : "");
+}
+
+static void fill_tall(struct table *table)
+{
+    table->columns = 5;
+    cell(table, "Metric (kernels)");
+    cell(table, "Base, %s", device_of(table, COMPARE_BASE));
+    cell(table, "Comparison, %s", device_of(table, COMPARE_CMP));
+    cell(table, "Diff");
+    cell(table, "Change");
+    CA_FOR (metric, &table->metrics) {
+        const double *wait = metric->figure.count;
+        add_line(table, metric->name, metric->unit, metric->figure);
+        if (metric->unit == WAITED_TIME && wait[COMPARE_BASE] + wait[COMPARE_CMP] > 0)
+            add_line(table, "  Wait Time", TIME,
+                     (struct compare_figure){{wait[COMPARE_BASE], wait[COMPARE_CMP]}});
+    }
+}
+
+static void add_wide_cell(struct table *table, const struct metric *metric, enum compare_side side)
+{
+    double value = metric->figure.ms[side], count = metric->figure.count[side];
+    if (metric->unit == GIGABYTES)
+        cell(table, "%.2fG", value);
+    else if (metric->unit == BANDWIDTH)
+        cell(table, "%.3fGB/s", value);
+    else if (metric->unit == COUNTED_TIME)
+        cell(table, "%.3fs(%.0f)", value / 1e3, count);
+    else if (metric->unit == TIME)
+        cell(table, "%.3fs", value / 1e3);
+    else if (count == 0 && side == COMPARE_BASE)
+        cell(table, "%.3fs( / )", value / 1e3);
+    else
+        cell(table, "%.3fs(%.3fs)", value / 1e3, count / 1e3);
+}
+
+static void fill_wide(struct table *table)
+{
+    table->columns = table->metrics.count + 1;
+    cell(table, "%s", "");
+    CA_FOR (metric, &table->metrics)
+        cell(table, "%s%s", metric->name,
+             metric->unit == COUNTED_TIME  ? "(Num)"
+             : metric->unit == WAITED_TIME ? "(Wait Time)"
+                                           : "");
+    COMPARE_EACH_SIDE (side) {
+        cell(table, "%s", device_of(table, side));
+        CA_FOR (metric, &table->metrics)
+            add_wide_cell(table, metric, side);
+    }
+}
+
+static void draw(const struct table *table)
+{
+    struct ca_job *job = table->both->job;
+    int *widths = CA_NEW(table->both->arena, int, table->columns);
+    for (size_t i = 0; i < table->cells.count; i++)
+        widths[i % table->columns] =
+            CA_MAX(widths[i % table->columns], (int)strlen(table->cells.items[i]));
+    struct ca_buffer rule = {.arena = table->both->arena}, line = {.arena = table->both->arena};
+    for (size_t column = 0; column < table->columns; column++)
+        for (int i = 0; i < widths[column] + 3; i++)
+            ca_put_char(&rule, i ? '-' : '+');
+    ca_say(job, "%s", "");
+    ca_say(job, "Model Profiling Time Distribution");
+    for (size_t i = 0; i < table->cells.count; i++) {
+        size_t column = i % table->columns;
+        if (i == 0 || i == table->columns)
+            ca_say(job, "%s+", ca_buffer_text(&rule));
+        ca_printf(&line, "| %*s ", column ? widths[column] : -widths[column],
+                  table->cells.items[i]);
+        if (column + 1 == table->columns) {
+            ca_say(job, "%s|", ca_buffer_text(&line));
+            line.len = 0;
+        }
+    }
+    ca_say(job, "%s+", ca_buffer_text(&rule));
+}
+
+void compare_print_overall(const struct comparison *both)
+{
+    struct table table = {both};
+    choose_metrics(&table);
+    if (both->settings.is_wide)
+        fill_wide(&table);
+    else
+        fill_tall(&table);
+    draw(&table);
+}

@@ -1,0 +1,81 @@
+/* clusteran compare: two runs side by side. The analysis is the recipe of the same name. */
+#include "base/path.h"
+#include "cli/command.h"
+
+#include <time.h>
+
+static const struct ca_option options[] = {
+    {"profiling_path", CA_TEXT_OPTION,
+     "The run to judge: a cluster's directory, one rank's, or a single trace", "PATH",
+     .short_name = "d", .required = true},
+    {"benchmark_profiling_path", CA_TEXT_OPTION, "The base run, in any format", "PATH",
+     .short_name = "bp", .required = true},
+    {"output_path", CA_TEXT_OPTION, "Where the results go; by default, the current directory",
+     "DIR", .short_name = "o"},
+    {"export_type", CA_TEXT_OPTION,
+     "Forms to write besides the workbook: db, html, text; separated by commas", "LIST", "db,html"},
+    {"rank_list", CA_TEXT_OPTION, "Ranks to read of both runs, such as 0-7,16", "LIST", "all"},
+    {"base_step", CA_INT_OPTION, "The one step of the base run to compare", "N"},
+    {"comparison_step", CA_INT_OPTION, "The step to compare it with", "N"},
+    {"gpu_flow_cat", CA_TEXT_OPTION,
+     "Accepted for msprof-analyze's sake; kernels are linked by their correlation ids", "NAME"},
+    {"debug", CA_SWITCH, "Accepted for msprof-analyze's sake"},
+    {0},
+};
+
+static bool read_step(struct ca_session *session, const char *name, int32_t *step)
+{
+    const char *text = ca_arg(&session->args, name);
+    int64_t number;
+    if (!ca_parse_int(ca_text_of(text), &number) || number < 0 || number > INT32_MAX)
+        return text ? ca_fail(&session->err, "--%s takes a step number, not \"%s\"", name, text)
+                    : ca_fail(&session->err, "--base_step and --comparison_step go together");
+    *step = (int32_t)number;
+    return true;
+}
+
+static bool read_steps(struct ca_session *session, struct ca_request *request)
+{
+    if (!ca_arg(&session->args, "base_step") && !ca_arg(&session->args, "comparison_step"))
+        return true;
+    return read_step(session, "base_step", &request->baseline.step) &&
+           read_step(session, "comparison_step", &request->input.step);
+}
+
+/* Named after the time; a second run within one second takes the next. */
+static const char *unused_stem(struct ca_arena *arena, const char *directory)
+{
+    for (time_t now = time(NULL);; now++) {
+        char stamp[32];
+        strftime(stamp, sizeof stamp, "%Y%m%d%H%M%S", gmtime_r(&now, &(struct tm){0}));
+        const char *stem = ca_format(arena, "performance_comparison_result_%s", stamp);
+        if (ca_file_size(ca_format(arena, "%s/%s.xlsx", directory, stem)) < 0)
+            return stem;
+    }
+}
+
+static int run(struct ca_session *session)
+{
+    struct ca_request request = {.forms =
+                                     ca_arg(&session->args, "export_type") ? 0 : CA_DB | CA_HTML};
+    if (!ca_read_common_options(session, &request) || !read_steps(session, &request) ||
+        !ca_read_export_types(session, &request.forms))
+        return CA_EXIT_USAGE;
+    request.forms &= ~(unsigned)CA_XLSX; /* the recipe lays out its own */
+    request.output_directory = ca_output_path(session, ".");
+    request.file_stem = unused_stem(session->arena, request.output_directory);
+    CA_PUSH(session->arena, &request.settings, (struct ca_setting){"file_stem", request.file_stem});
+    CA_FOR (recipe, &session->recipes)
+        if (ca_same_text((*recipe)->name, session->command->recipe))
+            CA_PUSH(session->arena, &request.recipes, *recipe);
+    return ca_execute(session, &request);
+}
+
+const struct ca_command ca_compare_command = {
+    .name = "compare",
+    .summary = "Explain why one run is slower or faster than another",
+    .usage = "-d PATH -bp PATH [-o DIR] [options]",
+    .options = CA_OPTION_GROUPS(options, ca_resource_options, ca_message_options),
+    .recipe = "compare",
+    .run = run,
+};
