@@ -93,8 +93,7 @@ static void take_second_row(struct ca_log_reader *reader, struct info *info, str
         device->row.physical_id = id;
     device->row.name = info->name;
     device->row.bus_id = ca_cell_text(reader, cells[count - 2]);
-    if (!device->row.health || (info->health && !ca_same_text(info->health, "OK")))
-        device->row.health = info->health;
+    ca_note_health(&device->row, info->health);
     device->processes = 0;
 
     struct telemetry *sample = ca_add_sample(reader, device);

@@ -101,6 +101,8 @@ struct ca_logged_device *ca_logged_gpu(struct ca_log_reader *reader, int32_t ind
                                        int32_t instance);
 struct ca_logged_device *ca_logged_npu(struct ca_log_reader *reader, int32_t npu, int32_t chip);
 struct ca_logged_device *ca_logged_device(struct ca_log_reader *reader, struct ca_text label);
+/* A bad state is not forgotten when it passes. */
+void ca_note_health(struct telemetry_device *device, ca_str health);
 /* Valid until the next one. A device that repeats starts a new round. */
 struct telemetry *ca_add_sample(struct ca_log_reader *reader, struct ca_logged_device *device);
 void ca_assign_sample(struct ca_log_reader *reader, struct telemetry *sample,

@@ -2,7 +2,7 @@
  * What `clusteran record` writes: CSV under the schema's own column names, after comments such as
  *
  *     # host: node-7
- *     # device: GPU 0, 0, NVIDIA H100, GPU-5d3f..., 00000000:1B:00.0
+ *     # device: GPU 0, 0, NVIDIA H100, GPU-5d3f..., 00000000:1B:00.0, OK
  */
 #include "read/telemetry/reader.h"
 
@@ -23,7 +23,7 @@ struct recording {
 
 static void describe_device(struct ca_log_reader *reader, struct ca_text description)
 {
-    enum { LABEL, NUMBER, NAME, UUID, BUS, COUNT };
+    enum { LABEL, NUMBER, NAME, UUID, BUS, HEALTH, COUNT };
     ca_split_cells(reader, description, ',');
     if (reader->cells.count < COUNT)
         return;
@@ -33,6 +33,7 @@ static void describe_device(struct ca_log_reader *reader, struct ca_text descrip
     device->name = ca_cell_text(reader, cells[NAME]);
     device->uuid = ca_cell_text(reader, cells[UUID]);
     device->bus_id = ca_cell_text(reader, cells[BUS]);
+    ca_note_health(device, ca_cell_text(reader, cells[HEALTH]));
 }
 
 static bool take_header(struct ca_log_reader *reader, struct recording *recording,

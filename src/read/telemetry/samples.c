@@ -57,6 +57,12 @@ struct ca_logged_device *ca_logged_npu(struct ca_log_reader *reader, int32_t npu
     return numbered_device(reader, NPU, npu, CA_KNOWN(chip) ? chip : 0);
 }
 
+void ca_note_health(struct telemetry_device *device, ca_str health)
+{
+    if (!device->health || (health && !ca_same_text(health, "OK")))
+        device->health = health;
+}
+
 void ca_assign_sample(struct ca_log_reader *reader, struct telemetry *sample,
                       struct ca_logged_device *device)
 {

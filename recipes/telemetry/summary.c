@@ -1,0 +1,292 @@
+/* What -m telemetry prints. */
+#include "telemetry/tables.h"
+#include "telemetry/trace.h"
+
+enum { MOST_DEVICES = 16, MOST_FINDINGS = 12, MOST_LOGS = 8, LINE_WIDTH = 96, NAME_WIDTH = 26 };
+
+struct device_namer telemetry_namer(struct ca_job *job)
+{
+    struct device_namer namer = {ca_scratch(job)};
+    const struct device_summary *first = CA_FIRST(device_summary, job);
+    struct ca_map names = CA_MAP(namer.arena, bool);
+    namer.shared_path = first && first->log ? strlen(first->log) : 0;
+    CA_EACH (device_summary, row, job) {
+        size_t same = 0;
+        while (same < namer.shared_path && row->log && row->log[same] == first->log[same])
+            same++;
+        while (same && first->log[same - 1] != '/')
+            same--;
+        namer.shared_path = same;
+        namer.shows_host |= row->host != first->host;
+        ca_map_put(&names, CA_KEY(row->host, row->device));
+        namer.shows_log |= !names.added;
+    }
+    return namer;
+}
+
+static const char *file_name(const char *path)
+{
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    return slash ? slash + 1 : ca_or(path, "");
+}
+
+const char *telemetry_name(const struct device_namer *namer, const char *log, const char *host,
+                           const char *device)
+{
+    struct ca_buffer name = {.arena = namer->arena};
+    if (namer->shows_log || !device)
+        ca_put(&name, device && log ? log + namer->shared_path : file_name(log));
+    if (namer->shows_host && host)
+        ca_put_item(&name, " ", host);
+    if (device)
+        ca_put_item(&name, " ", device);
+    return ca_buffer_text(&name);
+}
+
+static const char *tail_of(struct ca_arena *arena, const char *name)
+{
+    size_t len = strlen(name);
+    const char *tail = name + (len > NAME_WIDTH ? len - NAME_WIDTH + 2 : 0);
+    while ((*tail & 0xC0) == 0x80)
+        tail++;
+    return ca_format(arena, "%s%s", tail > name ? ".." : "", tail);
+}
+
+static void say_wrapped(struct ca_job *job, const char *text)
+{
+    for (int indent = 0; *text; indent = 2) {
+        size_t len = strlen(text), room = LINE_WIDTH - (size_t)indent;
+        const char *blank = len > room ? memrchr(text, ' ', room + 1) : NULL;
+        len = blank ? (size_t)(blank - text) : len;
+        ca_say(job, "%*s%.*s", indent, "", (int)len, text);
+        text += len + (blank != NULL);
+    }
+}
+
+static const struct shown {
+    const char *title;
+    enum ca_metric metric;
+    size_t offset;
+} shown[] = {
+    {"util %", CA_METRIC(utilization_pct), offsetof(struct metric_stats, mean)},
+    {"p95", CA_METRIC(utilization_pct), offsetof(struct metric_stats, p95)},
+    {"SM %", CA_METRIC(sm_activity_pct), offsetof(struct metric_stats, mean)},
+    {"peak MiB", CA_METRIC(memory_used_mib), offsetof(struct metric_stats, max)},
+    {"mean W", CA_METRIC(power_w), offsetof(struct metric_stats, mean)},
+    {"max C", CA_METRIC(temperature_c), offsetof(struct metric_stats, max)},
+    {"mean MHz", CA_METRIC(clock_mhz), offsetof(struct metric_stats, mean)},
+    {"engine %", CA_METRIC(engine_activity_pct), offsetof(struct metric_stats, mean)},
+    {"tensor %", CA_METRIC(tensor_activity_pct), offsetof(struct metric_stats, mean)},
+    {"peak mem%", CA_METRIC(memory_used_pct), offsetof(struct metric_stats, max)},
+};
+
+enum { SHOWN_COUNT = CA_COUNT(shown), MOST_COLUMNS = 7 };
+
+struct table_line {
+    const char *name;
+    double values[SHOWN_COUNT];
+};
+
+static struct ca_map gather_lines(struct ca_job *job, const struct device_namer *namer)
+{
+    struct ca_map lines = CA_MAP(namer->arena, struct table_line);
+    CA_EACH (metric_stats, row, job) {
+        struct table_line *line = ca_map_put(&lines, CA_KEY(row->log, row->host, row->device));
+        for (size_t i = 0; i < SHOWN_COUNT; i++) {
+            if (lines.added)
+                line->values[i] = CA_NULL_REAL;
+            if ((int32_t)shown[i].metric == row->number)
+                memcpy(&line->values[i], (const char *)row + shown[i].offset, sizeof(double));
+        }
+        if (lines.added)
+            line->name =
+                tail_of(namer->arena, telemetry_name(namer, row->log, row->host, row->device));
+    }
+    return lines;
+}
+
+/* The least, median and greatest of each column. */
+static void gather_spread(const struct ca_map *lines, struct table_line spread[3])
+{
+    for (size_t i = 0; i < SHOWN_COUNT; i++) {
+        ca_f64_vec values = {0};
+        CA_MAP_EACH (const struct table_line, line, lines)
+            if (CA_KNOWN(line->values[i]))
+                CA_PUSH(lines->arena, &values, line->values[i]);
+        ca_sort_f64(values.items, values.count);
+        for (int which = 0; which < 3; which++)
+            spread[which].values[i] = ca_quantile_f64(values.items, values.count, which / 2.0);
+    }
+}
+
+/* A line without a name is the heading. Columns that `any` lacks are left out. */
+static void say_line(struct ca_job *job, const struct table_line *line,
+                     const struct table_line *any, int width)
+{
+    struct ca_buffer text = {.arena = ca_scratch(job)};
+    ca_printf(&text, "%-*s", width, ca_or(line->name, "device"));
+    for (size_t i = 0, columns = 0; i < SHOWN_COUNT && columns < MOST_COLUMNS; i++) {
+        if (!CA_KNOWN(any->values[i]))
+            continue;
+        columns++;
+        if (line->name && line->values[i] < 1000)
+            ca_printf(&text, "%10.1f", line->values[i]);
+        else
+            ca_printf(&text, "%10s",
+                      line->name ? telemetry_grouped(text.arena, line->values[i]) : shown[i].title);
+    }
+    ca_say(job, "%s", ca_buffer_text(&text));
+}
+
+static void say_devices(struct ca_job *job, const struct device_namer *namer)
+{
+    struct ca_map lines = gather_lines(job, namer);
+    if (!lines.values.count)
+        return;
+    struct table_line spread[] = {{"least"}, {"median"}, {"greatest"}};
+    gather_spread(&lines, spread);
+    bool lists_each = lines.values.count <= MOST_DEVICES;
+    size_t width = strlen("greatest");
+    CA_MAP_EACH (const struct table_line, line, &lines)
+        width = lists_each ? CA_MAX(width, strlen(line->name)) : width;
+    say_line(job, &(struct table_line){0}, spread, (int)width);
+    for (size_t i = 0; i < (lists_each ? lines.values.count : CA_COUNT(spread)); i++)
+        say_line(job, lists_each ? lines.values.items[i] : &spread[i], spread, (int)width);
+}
+
+static void say_extent(struct ca_job *job)
+{
+    struct ca_arena *arena = ca_scratch(job);
+    struct ca_map logs = CA_MAP(arena, bool);
+    double samples = 0, gaps = 0, longest = CA_NULL_REAL;
+    CA_EACH (device_summary, row, job) {
+        ca_map_put(&logs, CA_KEY(row->log));
+        samples += (double)row->samples;
+        gaps += (double)row->gaps;
+        longest = fmax(longest, row->duration);
+    }
+    size_t devices = ca_row_count(job, &device_summary_table);
+    ca_say(job, "%s sample%s%s of %zu device%s in %zu log%s%s", telemetry_grouped(arena, samples),
+           ca_plural((size_t)samples),
+           gaps ? ca_format(arena, " (%s empty)", telemetry_grouped(arena, gaps)) : "", devices,
+           ca_plural(devices), logs.values.count, ca_plural(logs.values.count),
+           CA_KNOWN(longest) ? ca_format(arena, ", over %.1f s", longest)
+                             : ", without times: see --log_start and --log_interval");
+}
+
+static void say_findings(struct ca_job *job, const struct device_namer *namer)
+{
+    size_t count = 0;
+    CA_EACH (device_finding, row, job)
+        if (count++ < MOST_FINDINGS)
+            say_wrapped(job, ca_format(namer->arena, "%s: %s",
+                                       telemetry_name(namer, row->log, row->host, row->device),
+                                       row->detail));
+    if (count > MOST_FINDINGS)
+        ca_say(job, "and %zu more in TelemetryFinding", count - MOST_FINDINGS);
+    if (!count)
+        ca_say(job, "No device stands out in what was logged");
+}
+
+static void say_sharing(struct ca_job *job)
+{
+    const struct device_sharing *tightest = NULL;
+    CA_EACH (device_sharing, row, job)
+        tightest = !tightest || row->copies < tightest->copies ? row : tightest;
+    if (!tightest)
+        return;
+    if (tightest->copies > 1)
+        ca_say(job, "Up to %d copies of this job could share a device, limited by %s%s",
+               tightest->copies, tightest->limit,
+               CA_KNOWN(tightest->by_memory) ? "" : "; memory was not logged");
+    else
+        ca_say(job, "Going by %s, a device has no room for a second copy of this job",
+               tightest->limit);
+    if (CA_KNOWN(tightest->by_utilization) && !ca_starts_with(tightest->device, "NPU"))
+        ca_say(job,
+               "  Utilisation overstates the load; DCGM's fields 1002 and 1005 would tell more");
+}
+
+static void say_trace(struct ca_job *job)
+{
+    struct ca_map ranks = CA_MAP(ca_scratch(job), bool);
+    size_t steps = 0;
+    bool has_npu = false;
+    CA_EACH (step_telemetry, row, job) {
+        ca_map_put(&ranks, CA_KEY(row->rank));
+        steps += CA_KNOWN(row->step);
+        has_npu |= ca_starts_with(row->device, "NPU");
+    }
+    if (!ranks.values.count)
+        return;
+    ca_say(job, "Samples were matched to %zu rank%s, and to %zu of their steps", ranks.values.count,
+           ca_plural(ranks.values.count), steps);
+    if (has_npu)
+        ca_say(job, "  AI Core usage reads 0 while the profiler runs, which lowers its mean here");
+    size_t count = 0;
+    CA_EACH (telemetry_note, note, job)
+        if (count++ < MOST_LOGS)
+            say_wrapped(job, ca_format(ca_scratch(job), "Rank %d, during the trace: %s", note->rank,
+                                       note->text));
+}
+
+static void say_requests(struct ca_job *job)
+{
+    enum { ENOUGH_FOR_P99 = 100 };
+    size_t count = 0;
+    CA_EACH (request_stats, row, job) {
+        if (count++ >= MOST_LOGS)
+            continue;
+        ca_say(job, "%.30s: %lld done, %.6g a second; %lld dropped (%.3g%%)", file_name(row->log),
+               (long long)row->done, ca_or_zero(row->throughput), (long long)row->dropped,
+               ca_or_zero(row->drop_rate));
+        if (row->batches)
+            ca_say(job, "  latency in ms: mean %.5g, p50 %.5g, p90 %.5g, p95 %.5g, p99 %.5g%s",
+                   row->mean, row->p50, row->p90, row->p95, row->p99,
+                   row->batches < ENOUGH_FOR_P99 ? " (under 100 rows)" : "");
+    }
+    if (count > MOST_LOGS)
+        ca_say(job, "and %zu more in RequestStats", count - MOST_LOGS);
+}
+
+static void say_errors(struct ca_job *job)
+{
+    struct tally {
+        const struct oom_verdict *first;
+        size_t count;
+    };
+    struct ca_map tallies = CA_MAP(ca_scratch(job), struct tally);
+    CA_EACH (oom_verdict, row, job) {
+        struct tally *tally = ca_map_put(&tallies, CA_KEY(row->advice));
+        if (!tally->count++)
+            tally->first = row;
+    }
+    CA_MAP_EACH (const struct tally, tally, &tallies) {
+        const struct oom_verdict *first = tally->first;
+        const char *more = ca_format(ca_scratch(job), " and %zu more", tally->count - 1);
+        say_wrapped(job, ca_format(ca_scratch(job), "Out of memory at %s:%lld%s (%s). %s",
+                                   file_name(first->log), (long long)first->line,
+                                   tally->count > 1 ? more : "", first->verdict, first->advice));
+    }
+}
+
+bool telemetry_summarise(struct ca_job *job)
+{
+    bool has_devices = ca_row_count(job, &device_summary_table);
+    if (!has_devices && !ca_row_count(job, &request_stats_table) &&
+        !ca_row_count(job, &oom_verdict_table))
+        return ca_no_data(job,
+                          "no log in it has samples of npu-smi, nvidia-smi, DCGM or `clusteran "
+                          "record`, requests or out-of-memory errors");
+    if (has_devices) {
+        struct device_namer namer = telemetry_namer(job);
+        say_extent(job);
+        say_devices(job, &namer);
+        say_findings(job, &namer);
+        say_sharing(job);
+        say_trace(job);
+    }
+    say_requests(job);
+    say_errors(job);
+    return true;
+}
