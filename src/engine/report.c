@@ -29,7 +29,7 @@ static struct ca_section section_of(struct ca_engine *engine, const struct ca_in
     CA_FOR (table, &instance->made_tables)
         add_table(engine, &section, seen, *table);
     for (const struct ca_chart *chart = recipe->charts; chart && chart->table; chart++) {
-        struct ca_figure figure = {chart, finished(engine, chart->table)};
+        struct ca_figure figure = {chart, finished(engine, chart->table), recipe->charts};
         if (figure.data->count)
             CA_PUSH(&engine->arena, &section.figures, figure);
     }

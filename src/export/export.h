@@ -11,6 +11,7 @@
 struct ca_figure {
     const struct ca_chart *chart;
     const struct ca_store *data;
+    const struct ca_chart *first; /* of its recipe; a name has the same colour in both */
 };
 
 /* What one recipe has to show. */

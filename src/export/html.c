@@ -104,8 +104,8 @@ static bool has_headline(const struct ca_section *section)
     return false;
 }
 
-/* The parts of the page, in order. A verdict's charts follow those that show the whole job. */
-enum part { VERDICTS, HEADLINES, EVIDENCE, DETAILS, PART_COUNT };
+/* The parts of the page, in order. */
+enum part { VERDICTS, EVIDENCE, HEADLINES, DETAILS, PART_COUNT };
 
 static void put_section(struct page *page, const struct ca_section *section, enum part part)
 {

@@ -93,6 +93,8 @@ static const char *series_name(struct ca_arena *arena, const struct ca_column *c
 {
     const char *header = ca_column_header(column);
     const char *mention = unit ? strcasestr(header, ca_format(arena, "(%s)", unit)) : NULL;
+    if (unit && ca_ends_with(header, ca_format(arena, "_%s", unit)))
+        return ca_format(arena, "%.*s", (int)(strlen(header) - strlen(unit) - 1), header);
     if (!mention)
         return header;
     return ca_format(arena, "%.*s%s", (int)(mention - header), header, mention + strlen(unit) + 2);
@@ -137,8 +139,9 @@ static void add_marks(struct ca_plot *plot, struct source *source, const void *r
         if (plot->chart->kind == CA_GANTT) {
             mark.value = place_on_scale(source, column, row);
             mark.color = tick_of(&source->color, row)->place;
-            mark.label =
-                source->label.column ? label_of(source->arena, source->label.column, row) : NULL;
+            const struct ca_column *text = source->label.column;
+            if (text && ca_read_cell(text, row).kind != CA_VALUE_NULL)
+                mark.label = label_of(source->arena, text, row);
         }
         if (isfinite(mark.x) && isfinite(mark.value))
             CA_PUSH(source->arena, &plot->marks, mark);
@@ -177,6 +180,51 @@ static void name_units(struct ca_plot *plot, const struct source *source)
         plot->x.title = is_time ? "Time (ms)" : ca_heading(source->arena, plot->x.title, x->unit);
 }
 
+/* The colours span at least so much that a healthy job's noise, or its kinds of link, stay pale. */
+static void choose_heat_range(struct ca_plot *plot)
+{
+    double least = INFINITY, greatest = -INFINITY;
+    CA_FOR (mark, &plot->marks) {
+        least = fmin(least, mark->value);
+        greatest = fmax(greatest, mark->value);
+    }
+    bool low_is_bad = plot->chart->low_is_bad;
+    plot->good = low_is_bad ? greatest : least;
+    plot->bad = low_is_bad ? fmin(least, greatest - fabs(greatest) / 2)
+                           : fmax(greatest, least + fabs(least) / 10);
+}
+
+static uint32_t place_in(struct ca_arena *arena, ca_str_vec *names, const char *name)
+{
+    for (uint32_t i = 0; i < names->count; i++)
+        if (ca_same_text(names->items[i], name))
+            return i;
+    CA_PUSH(arena, names, name);
+    return (uint32_t)names->count - 1;
+}
+
+/* Bars that are named like the series of the recipe's first chart take their colours. */
+static void share_colors(struct ca_arena *arena, struct ca_plot *plot, const struct ca_chart *first)
+{
+    enum { MOST_NAMES = 24 };
+    struct ca_order values;
+    size_t count = plot->colors.labels.count;
+    if (!count || count > MOST_NAMES || !first || first->y ||
+        !ca_parse_order(first->table, first->values, &values))
+        return;
+    ca_str_vec names = {0};
+    for (size_t i = 0; i < values.count; i++)
+        CA_PUSH(arena, &names, series_name(arena, values.columns[i], first->unit));
+    uint32_t places[MOST_NAMES] = {0};
+    for (size_t i = 0; i < count; i++)
+        places[i] = place_in(arena, &names, plot->colors.labels.items[i]);
+    if (names.count == values.count + count)
+        return;
+    plot->colors.labels = names;
+    CA_FOR (mark, &plot->marks)
+        mark->color = places[mark->color];
+}
+
 struct ca_plot ca_make_plot(struct ca_arena *arena, const struct ca_figure *figure,
                             struct ca_plot_limits limits)
 {
@@ -194,6 +242,8 @@ struct ca_plot ca_make_plot(struct ca_arena *arena, const struct ca_figure *figu
     if (plot.marks.count)
         ca_thin_plot(arena, &plot, limits);
     name_units(&plot, &source);
+    share_colors(arena, &plot, figure->first);
+    choose_heat_range(&plot);
     return plot;
 }
 

@@ -24,6 +24,7 @@ struct ca_plot {
     const char *unit;             /* times are rescaled to a unit that suits them */
     bool is_to_scale;             /* its x axis */
     CA_VEC(struct ca_mark) marks; /* finite; a line's are together and ascend in x */
+    double good, bad;             /* the ends of a heat map's colours */
     const char *omitted;          /* tells the reader what did not fit, or NULL */
 };
 

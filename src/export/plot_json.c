@@ -51,7 +51,7 @@ void ca_put_plot(struct ca_buffer *out, const struct ca_plot *plot)
     put_text(out, "kind", kinds[plot->chart->kind]);
     put_text(out, "title", plot->chart->title);
     put_text(out, "unit", ca_or(plot->unit, ""));
-    ca_printf(out, ", \"lowIsBad\": %d, \"palette\": [", plot->chart->low_is_bad);
+    ca_printf(out, ", \"good\": %.6g, \"bad\": %.6g, \"palette\": [", plot->good, plot->bad);
     for (size_t i = 0; i == 0 || ca_series_color(i) != ca_series_color(0); i++)
         ca_printf(out, "%s\"#%06x\"", i ? "," : "", ca_series_color(i));
     ca_put_char(out, ']');

@@ -2,7 +2,8 @@
 
 const char *ca_heading(struct ca_arena *arena, const char *title, const char *unit)
 {
-    if (!unit || ca_contains_nocase(title, ca_format(arena, "(%s)", unit)))
+    if (!unit || ca_contains_nocase(title, ca_format(arena, "(%s)", unit)) ||
+        ca_ends_with(title, ca_format(arena, "_%s", unit)))
         return title;
     return ca_format(arena, "%s (%s)", title, unit);
 }

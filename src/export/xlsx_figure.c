@@ -28,18 +28,11 @@ static void write_heat_map(struct ca_sheet *sheet, const struct ca_plot *plot,
 {
     write_labels(sheet, ca_format(arena, "%s \\ %s", ca_or(plot->series.title, ""), plot->x.title),
                  &plot->series.labels, &plot->x.labels);
-    double least = INFINITY, greatest = -INFINITY;
-    CA_FOR (mark, &plot->marks) {
+    CA_FOR (mark, &plot->marks)
         write_number(sheet, mark->series, (size_t)mark->x + 1, mark->value);
-        least = fmin(least, mark->value);
-        greatest = fmax(greatest, mark->value);
-    }
-    /* The colours span at least a tenth of the values, so that a healthy job's noise stays pale. */
-    bool low_is_bad = plot->chart->low_is_bad;
-    double good = low_is_bad ? greatest : least, span = fmax(greatest - least, fabs(good) / 10);
     ca_sheet_shade(
         sheet, (struct ca_cells){TOP + 1, 1, TOP + plot->series.labels.count, plot->x.labels.count},
-        good, low_is_bad ? good - span : good + span);
+        plot->good, plot->bad);
 }
 
 /* Workbooks have no Gantt chart, so narrow cells are painted: each by the bar at its middle. */

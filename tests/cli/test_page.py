@@ -61,6 +61,29 @@ def test_a_legend_does_not_contradict_the_unit_of_its_chart(clusteran):
     assert (plot["unit"], plot["series"]["labels"][0]) == ("ms", "Computation")
 
 
+@pytest.fixture
+def diagnosed(clusteran):
+    return page_of(clusteran, "all,diagnose", simulate(dp=4, pp=2, faults=["slow_compute:5:1.5"]))
+
+
+def test_the_verdict_comes_first_and_its_evidence_next(diagnosed):
+    assert diagnosed.sections[:3] == ["diagnose", "diagnose-evidence", "cluster_step_trace"]
+    assert re.search(r'<p class="heading">1\. slow_compute on rank 5\b', diagnosed.text)
+    steps, _, links, pipeline, chain = plots = list(diagnosed.plots.values())[:5]
+    assert [plot["kind"] for plot in plots] == ["stacked", "heat", "heat", "gantt", "gantt"]
+    for gantt in pipeline, chain:
+        assert gantt["colors"]["labels"].index("transfer") == steps["series"]["labels"].index("transfer")
+    assert links["bad"] <= links["good"] * 0.501
+
+
+def test_a_browser_draws_the_chain_of_blame_through_the_slow_rank(diagnosed):
+    assert "rank 5\n" in diagnosed.evaluate(POINT + """
+        const chain = charts[4], longest = chain.painted[0];
+        fire(chain, "mousemove", longest.left + longest.width / 2, longest.top + longest.height / 2);
+        return tooltip.textContent;
+    """)
+
+
 def test_the_page_refers_to_nothing_outside_itself(small):
     assert "default-src 'none'" in small.text
     assert re.findall(r"""https?:|src=|url\(|@import|href="[^#]""", small.text) == []

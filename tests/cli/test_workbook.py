@@ -3,6 +3,7 @@ import openpyxl
 import pytest
 
 from kineto import KinetoRank
+from simulator import simulate
 from summaries import write_job
 
 
@@ -60,6 +61,14 @@ def test_a_slow_rank_is_not_averaged_away_in_a_large_job(clusteran, data):
     assert grid(book["Mean step time per rank"])["301", "Computing"] == 80
     assert grid(book["Computing by rank and step"])["1", "300-303"] == 80
     assert grid(book["Link bandwidth"])["76-79", "76-79"] == 2
+
+
+def test_the_verdict_opens_the_summary_and_a_timeline_is_painted(clusteran):
+    _, book = workbook_of(clusteran, "all,diagnose", simulate(dp=4, pp=2, faults=["slow_compute:5:1.5"]))
+    assert any(str(cell.value).startswith("1. slow_compute on rank 5") for cell in book["Summary"]["A"][:10])
+    painted = {row[0].value: sum(cell.fill.patternType == "solid" for cell in row[1:])
+               for row in book["Chain of blame"].iter_rows(min_row=5)}
+    assert max(painted, key=painted.get) == "5"
 
 
 def test_input_text_is_never_a_formula_and_epoch_times_are_exact(clusteran, data):

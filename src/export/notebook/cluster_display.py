@@ -113,7 +113,9 @@ def _draw_series(axes: Axes, plot: Plot, marks: pd.DataFrame) -> None:
 def _draw_heat(axes: Axes, plot: Plot, marks: pd.DataFrame) -> None:
     grid = marks.pivot(index="series", columns="x", values="value").reindex(
         index=range(len(plot["series"]["labels"])), columns=range(len(plot["x"]["labels"])))
-    image = axes.imshow(grid, aspect="auto", interpolation="nearest", cmap="YlOrRd_r" if plot["lowIsBad"] else "YlOrRd")
+    least, greatest = sorted([plot["good"], plot["bad"]])
+    image = axes.imshow(grid, aspect="auto", interpolation="nearest", vmin=least, vmax=greatest,
+                        cmap="YlOrRd" if least == plot["good"] else "YlOrRd_r")
     plt.colorbar(image, ax=axes)
     _label(axes.xaxis, plot["x"], 16)
     _label(axes.yaxis, plot["series"], 16)

@@ -83,12 +83,9 @@ function heatColor(badness) {
 }
 
 function heatScene(plot) {
-  const [least, greatest] = extent(plot.marks.map((mark) => mark[2]));
-  const good = plot.lowIsBad ? greatest : least;
-  // The ramp spans at least a tenth of the values, so that the noise of a healthy job stays pale.
-  const span = (Math.max(greatest - least, Math.abs(good) / 10) || 1) * (plot.lowIsBad ? -1 : 1);
+  const { good, bad } = plot;
   const boxes = plot.marks.map(([x, y, value]) => {
-    const badness = (value - good) / span;
+    const badness = (value - good) / (bad - good) || 0;
     const tip = () => `${named(plot.series, y)}, ${named(plot.x, x)}\n${amount(plot, value)}`;
     const text = () => formatNumber(+value.toPrecision(4));
     return { x0: x, x1: x + 1, y0: y, y1: y + 1, color: heatColor(badness), isDark: badness > 0.7, badness, text, tip };
@@ -97,7 +94,7 @@ function heatScene(plot) {
   ramp.style.background = `linear-gradient(to right, ${HEAT_RAMP.map((color) => `rgb(${color})`)})`;
   return {
     x: labelAxis(plot.x), y: labelAxis(plot.series), boxes, thinnest: 3, wholeTextOnly: true,
-    legend: [element("span", {}, amount(plot, good), ramp, amount(plot, good + span))],
+    legend: [element("span", {}, amount(plot, good), ramp, amount(plot, bad))],
     height: Math.min(plot.series.labels.length * 26, 560),
   };
 }
