@@ -180,7 +180,7 @@ static void name_units(struct ca_plot *plot, const struct source *source)
         plot->x.title = is_time ? "Time (ms)" : ca_heading(source->arena, plot->x.title, x->unit);
 }
 
-/* The colours span at least so much that a healthy job's noise, or its kinds of link, stay pale. */
+/* The colours span at least so much that a healthy job's noise stays pale. */
 static void choose_heat_range(struct ca_plot *plot)
 {
     double least = INFINITY, greatest = -INFINITY;
@@ -192,6 +192,12 @@ static void choose_heat_range(struct ca_plot *plot)
     plot->good = low_is_bad ? greatest : least;
     plot->bad = low_is_bad ? fmin(least, greatest - fabs(greatest) / 2)
                            : fmax(greatest, least + fabs(least) / 10);
+    /* Where low values are common, as between hosts, they are a kind and not a fault. */
+    size_t dark = 0;
+    CA_FOR (mark, &plot->marks)
+        dark += mark->value < plot->bad + (plot->good - plot->bad) / 3;
+    if (low_is_bad && dark > plot->marks.count / 4)
+        plot->bad = fmin(plot->bad, 0);
 }
 
 static uint32_t place_in(struct ca_arena *arena, ca_str_vec *names, const char *name)

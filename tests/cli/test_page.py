@@ -73,7 +73,8 @@ def test_the_verdict_comes_first_and_its_evidence_next(diagnosed):
     assert [plot["kind"] for plot in plots] == ["stacked", "heat", "heat", "gantt", "gantt"]
     for gantt in pipeline, chain:
         assert gantt["colors"]["labels"].index("transfer") == steps["series"]["labels"].index("transfer")
-    assert links["bad"] <= links["good"] * 0.501
+    # The links between hosts are slower, but not faulty.
+    assert min(cells(links).values()) - links["bad"] > (links["good"] - links["bad"]) / 4
 
 
 def test_a_browser_draws_the_chain_of_blame_through_the_slow_rank(diagnosed):
