@@ -11,11 +11,12 @@ OPERATORS = dict(tp=4, pp=2, dp=8, steps=3, microbatches=8, layers=17, summaries
 TASKS = dict(steps=4, microbatches=8, layers=18, chunks=9, faults=SLOW_RANK)
 
 LARGE = job("db-64", tp=4, pp=2, dp=8, **TASKS)
-# This one has what the other recipes look for: experts, FLOP counts, modules and a throttled device.
-VARIED = job("db-16", tp=2, pp=2, dp=4, moe=True, flops=True, **{**TASKS, "chunks": 1})
-BASELINE = job("db-16-base", tp=2, pp=2, dp=4, moe=True, **{**TASKS, "chunks": 1, "faults": []})
+EXPERTS = {**TASKS, "tp": 2, "pp": 2, "dp": 4, "moe": True, "chunks": 1}
+# This one has what the other recipes look for: experts, FLOP counts, a throttled device and a slow link.
+VARIED = job("db-16", flops=True, **{**EXPERTS, "faults": [*SLOW_RANK, "slow_link:5:3:2"]})
+BASELINE = job("db-16-base", **{**EXPERTS, "faults": []})
 MARKS = job("db-16-marks", tp=2, pp=2, dp=4, marks_only=True, **TASKS)
-KINETO = job("kineto-8", format="kineto", tp=2, pp=2, dp=2, steps=4, microbatches=8, layers=11)
+KINETO = job("kineto-8", format="kineto", tp=2, pp=2, dp=2, steps=4, microbatches=8, layers=12)
 ONE_HOST = dict(tp=2, pp=1, dp=2, steps=2, microbatches=4, layers=18)
 
 FIVE = ["compute_op_sum", "hccl_sum", "cann_api_sum", "cluster_time_summary", "slow_rank"]

@@ -16,5 +16,5 @@ def rows(recipes):
     yield loading("read-kineto", "*.json", fast, format="kineto", **FOUR_RANKS)
     yield loading("read-kineto-gzip", "*.json.gz", fast, format="kineto", gzip=True, **FOUR_RANKS)
     yield loading("read-trace-view", "trace_view.json", fast, format="text", **FOUR_RANKS)
-    yield loading("read-kineto-2gb", "*.json", lean, format="kineto", steps=70, **HUGE_RANK)
-    yield loading("read-trace-view-2gb", "trace_view.json", lean, format="text", steps=38, **HUGE_RANK)
+    yield loading("read-kineto-2gb", "*.json", lean, format="kineto", steps=73, **HUGE_RANK)
+    yield loading("read-trace-view-2gb", "trace_view.json", lean, format="text", steps=40, **HUGE_RANK)

@@ -6,8 +6,8 @@ ALLOWANCE = 1.25
 
 
 def cluster(replicas, steps=3):
-    return job(f"db-{64 * replicas}-ranks-{steps}-steps", tp=8, pp=8, dp=replicas, steps=steps, microbatches=8,
-               layers=1, clock_skew_us=2000, faults=["slow_compute:3:1.3"])
+    return job(f"db-{64 * replicas}-ranks-{steps}-steps", tp=8, pp=8, dp=replicas, steps=steps, microbatches=2,
+               layers=1, clock_skew_us=2000, faults=["slow_compute:3:3"])
 
 
 def limited(name, data, mib, tenth, **details):

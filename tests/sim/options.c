@@ -17,7 +17,7 @@ static const char usage[] =
     "  --flops                       an MSTX range with the FLOP count around each product\n"
     "  --moe                         expert layers, with all-to-all between the replicas\n"
     "  --rank_list LIST              write only these ranks, such as 0-3,8\n"
-    "  --jitter X                    relative noise of a kernel's time (0.02)\n"
+    "  --jitter X                    relative noise of a kernel's time, up to 0.05 (0.02)\n"
     "  --fault CAUSE:RANKS:FACTOR[:STEPS]  repeatable; docs/simulator.md describes the causes";
 
 static const struct number {
@@ -160,7 +160,7 @@ static void set_value(struct job *job, const char *flag, const char *value)
         job->format =
             (enum format)parse_choice(ca_text_of(value), flag, format_names, FORMAT_COUNT);
     else if (!strcmp(flag, "--jitter"))
-        job->jitter = parse_real(ca_text_of(value), flag, 0, 0.2);
+        job->jitter = parse_real(ca_text_of(value), flag, 0, 0.05);
     else
         die(2, "unknown option %s; see --help", flag);
 }

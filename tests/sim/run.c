@@ -5,6 +5,8 @@
  */
 #include "timeline.h"
 
+#include <assert.h>
+
 #define HOST_OP_NS 24e3
 #define HOST_COMMUNICATION_NS 55e3
 #define HOST_SPAN_NS 2.5e3
@@ -163,7 +165,8 @@ static void plan_transfer(const struct rank *r, struct work *work)
 {
     const struct job *job = r->job;
     const struct instruction *instruction = work->instruction;
-    int size = work->group.size, local = work->group.local;
+    struct group group = work->group = group_of(job, instruction->role, r->id);
+    int size = group.size, local = group.local;
     work->to = instruction->toward ? local + instruction->toward : (local + 1) % size;
     work->from = instruction->toward ? work->to : (local + size - 1) % size;
     if (instruction->collective == RECEIVE)
@@ -201,7 +204,6 @@ static void arrive(struct rank *r, const struct instruction *instruction, struct
     struct work *work = &r->pending;
     *work = submit(r, instruction, HOST_COMMUNICATION_NS);
     work->device.start = CA_MAX(work->device.start, r->streams[role] + STREAM_GAP_NS);
-    work->group = group_of(r->job, role, r->id);
     work->sequence = (int64_t)(r->met[role][0] + r->met[role][1]);
     plan_transfer(r, work);
     if (r->timeline) /* the job's run has counted it */
@@ -259,6 +261,7 @@ static void use_memory(struct rank *r, const struct instruction *instruction)
         CA_PUSH(t->arena, &t->allocations, (struct allocation){call, bytes, r->allocated});
     } else if (t) {
         int index = (r->step - 1) * r->job->microbatches + instruction->microbatch;
+        assert(t->allocations.items);
         struct allocation *allocation = &t->allocations.items[index];
         allocation->host.end = call.end;
         allocation->total_after_release = r->allocated -= allocation->bytes;
@@ -283,6 +286,7 @@ static void leave(struct rank *r)
     run_on_host(r, HOST_SPAN_NS);
     if (!r->timeline)
         return;
+    assert(r->depth > 0);
     struct span *span = &r->timeline->spans.items[r->open_spans[--r->depth]];
     span->host.end = r->host;
     if (span->kind == SPAN_STEP)
