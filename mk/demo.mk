@@ -11,4 +11,5 @@ ifeq ($(DATA),)
 	@$(BUILD)/clusteran-sim -o $(DEMO)/job $(DEMO_JOB)
 	@printf 'The planted fault: kernels on rank 11 take 30%% longer.\n\n'
 endif
-	@$(BUILD)/clusteran -m all -d "$${DATA:-$(DEMO)/job}" -o $(DEMO) --export_type db,xlsx,html
+	@$(BUILD)/clusteran -m all,diagnose -d "$${DATA:-$(DEMO)/job}" -o $(DEMO) \
+	    --export_type db,xlsx,html
