@@ -1,0 +1,187 @@
+"""The simulator: its physics, its truth, and that its formats describe one job."""
+import json
+import subprocess
+from collections import defaultdict
+from decimal import Decimal
+
+import pytest
+
+from program import select
+from simulator import FORMATS, SIMULATOR, flags, simulate, simulate_into
+
+JOB = dict(tp=2, pp=3, dp=2, steps=2, microbatches=3, layers=1, ranks_per_host=4, clock_skew_us=3000, chunks=2,
+           moe=True, faults=["slow_compute:5:1.4", "gc:2:1.2:2"])
+TINY = dict(tp=2, pp=2, dp=2, steps=3, ranks_per_host=4)
+
+
+def true_events(job, rank):
+    """A Kineto rank's spans, with `start` and `end` in nanoseconds by a correct clock."""
+    trace = json.loads((job.path / f"rank-{rank}.pt.trace.json").read_text(), parse_float=Decimal)
+    offset = job.truth["clock_offsets_ns"][rank // job.truth["ranks_per_host"]]
+    return [dict(event, start=int(event["ts"] * 1000) - offset, end=int((event["ts"] + event["dur"]) * 1000) - offset)
+            for event in trace["traceEvents"] if event["ph"] == "X"]
+
+
+def kernels(job, rank):
+    return [event for event in true_events(job, rank) if event["cat"] == "kernel"]
+
+
+def contents(job):
+    return {file.relative_to(job.path): file.read_bytes() for file in job.path.rglob("*") if file.is_file()}
+
+
+def test_communication_ends_only_after_its_last_member_arrives():
+    job = simulate("kineto", **JOB)
+    meetings = defaultdict(list)
+    for rank in range(12):
+        seen = defaultdict(int)
+        for kernel in (kernel for kernel in kernels(job, rank) if "Collective name" in kernel["args"]):
+            args = kernel["args"]
+            is_p2p = args["Collective name"] in ("send", "recv")
+            channel = (args["Process Group Name"], args["Group size"])
+            if is_p2p:
+                channel = ((args.get("Src Rank", rank), args.get("Dst Rank", rank)), 2)
+            seen[channel] += 1
+            meetings[channel, seen[channel]].append(kernel)
+    assert len(meetings) > 200
+    for ((_, size), _), members in meetings.items():
+        assert len(members) == size
+        assert len({member["args"]["In msg nelems"] for member in members}) == 1
+        ends = [member["end"] for member in members]
+        assert max(member["start"] for member in members) < min(ends) and max(ends) - min(ends) < 5000
+
+
+def test_the_host_runs_ahead_and_gradients_overlap_compute():
+    events = true_events(simulate("kineto", **JOB), 0)
+    launches = {event["args"]["correlation"]: event for event in events if event["cat"] == "cuda_runtime"}
+    work = [event for event in events if event["cat"] == "kernel"]
+    delays = [kernel["start"] - launches[kernel["args"]["correlation"]]["end"] for kernel in work]
+    assert min(delays) > 0 and max(delays) > 1_000_000
+
+    streams = defaultdict(list)
+    for kernel in work:
+        streams[kernel["args"].get("Process Group Description")].append(kernel)
+    assert all(a["end"] <= b["start"] for stream in streams.values() for a, b in zip(stream, stream[1:]))
+    assert any(op["start"] < kernel["end"] < op["end"] for op in streams["DATA_PARALLEL_GROUP"]
+               for kernel in streams[None])
+
+
+@pytest.mark.parametrize("options", [dict(format="db"), dict(format="text"), dict(format="kineto", gzip=True)])
+def test_the_seed_alone_decides_the_files(tmp_path, options):
+    def files(name, **more):
+        return contents(simulate_into(tmp_path / name, flags(steps=1, layers=1, **options, **more)))
+
+    assert files("one", jobs=1) == files("four", jobs=4) != files("other", seed=2)
+
+
+@pytest.mark.parametrize("format", ["db", "text"])
+def test_writing_less_changes_nothing_that_is_written(format):
+    whole, part = (contents(simulate(format, **JOB, **less)) for less in ({}, dict(rank_list=7, summaries_only=True)))
+    assert len(part) == {"db": 4, "text": 6}[format]
+    assert part.items() <= whole.items()
+
+
+def test_truth_holds_the_traces_step_time_and_that_of_each_mended_job():
+    job = simulate("kineto", **JOB)
+    steps = [event for rank in range(12) for event in true_events(job, rank)
+             if event["cat"] == "user_annotation" and event["name"].startswith("ProfilerStep#")]
+    assert job.truth["step_us"] == pytest.approx(float(sum(step["dur"] for step in steps)) / 24, abs=2)
+
+    def step_with(*faults):
+        return simulate("none", **{**JOB, "faults": faults}).truth["step_us"]
+
+    assert job.truth["healthy_step_us"] == step_with()
+    assert [fault["step_without_us"] for fault in job.truth["faults"]] == [step_with(f) for f in JOB["faults"][::-1]]
+    assert [fault["steps"] for fault in job.truth["faults"]] == [[1, 2], [2]]
+
+
+def total(events, test):
+    return sum(event["end"] - event["start"] for event in events if test(event))
+
+
+def computes(event):
+    return event["cat"] == "kernel" and "Collective name" not in event["args"]
+
+
+@pytest.mark.parametrize("fault, ranks, symptom, growth", [
+    ("slow_compute:1:1.5", [1], computes, (1.48, 1.52)),
+    ("slow_node:1:1.5", [0, 1, 2, 3], computes, (1.48, 1.52)),
+    ("stage_imbalance:1:1.25", [0, 1, 2, 3], computes, (1.2, 1.3)),
+    ("load_imbalance:1:1.5", [0, 1, 4, 5], computes, (1.5, 1.7)),
+    ("slow_host:1:8", [1], lambda event: event["name"] == "aten::mm", (7.99, 8.01)),
+    ("dataloader:1:1.5", [1], lambda event: "DataLoader" in event["name"], (50, 200)),
+])
+def test_a_fault_shows_on_its_ranks_alone(fault, ranks, symptom, growth):
+    healthy, job = simulate("kineto", **TINY), simulate("kineto", faults=[fault], **TINY)
+    assert job.truth["faults"][0]["ranks"] == ranks
+    assert job.truth["step_us"] > 1.1 * healthy.truth["step_us"]
+    for rank in (1, 2, 5, 7):
+        least, most = growth if rank in ranks else (0.99, 1.01)
+        assert least < total(true_events(job, rank), symptom) / total(true_events(healthy, rank), symptom) < most
+
+
+def test_a_slow_link_slows_only_transfers_that_touch_its_rank():
+    sql = "SELECT step, min(bandwidth) FROM CommAnalyzerBandwidth WHERE transit_size > 1 GROUP BY 1 ORDER BY 1"
+
+    def bandwidths(job, rank):
+        (info,) = job.path.glob(f"*/profiler_info_{rank}.json")
+        return [value for _, value in select(info.parent / "ASCEND_PROFILER_OUTPUT/analysis.db", sql)]
+
+    healthy, job = simulate(**TINY), simulate(faults=["slow_link:1:4:2"], **TINY)
+    for rank, slowdown in ((1, 4), (5, 4), (6, 1)):
+        ratios = [before / after for before, after in zip(bandwidths(healthy, rank), bandwidths(job, rank))]
+        assert ratios == pytest.approx([1, slowdown, 1], rel=0.1)
+
+
+def test_the_formats_hold_the_same_kernels(clusteran):
+    sql = ("SELECT rank, step, kind, count(*), sum(end_ns - start_ns), min(start_ns), max(end_ns) FROM kernel "
+           "GROUP BY 1, 2, 3 ORDER BY 1, 2, 3")
+    db, text, kineto = (clusteran.query(simulate(format, **JOB), sql) for format in FORMATS)
+    assert len(db) == 12 * 2 * 3
+    assert db == text == kineto == clusteran.query(simulate("kineto", gzip=True, **JOB), sql)
+
+
+@pytest.mark.parametrize("format", ["db", "text"])
+def test_summaries_derived_from_the_events_equal_the_simulators_own(clusteran, data, format):
+    tables = ["ClusterStepTraceTime", "ClusterCommunicationTime", "ClusterCommunicationBandwidth",
+              "ClusterCommunicationMatrix"]
+
+    def labels_first(row):
+        return ([str(cell) for cell in row if not isinstance(cell, float)],
+                [round(cell, 3) for cell in row if isinstance(cell, float)])
+
+    def results(path):
+        result = clusteran.run("all", path)
+        assert result.issues() == []
+        return {table: sorted(result.select(f"SELECT * FROM {table}"), key=labels_first) for table in tables}
+
+    job = simulate(format, **JOB).copy(data)
+    given = results(job)
+    for pattern in ("analysis.db", "step_trace_time.csv", "communication*.json"):
+        for file in data.rglob(pattern):
+            file.unlink()
+    for table, rows in results(job).items():
+        assert len(rows) == len(given[table]) > 0, table
+        for derived, own in zip(rows, given[table]):
+            assert derived == pytest.approx(own, rel=3e-16, abs=1e-3), table  # epoch times: one bit of a double
+
+
+@pytest.mark.parametrize("words, message", [
+    (["--fault", "slow_gpu:1:2"], '"slow_gpu" is none of slow_compute'),
+    (["--fault", "gc:8:2"], '"8" is not a whole number from 0 to 7'),
+    (["--fault", "gc:1"], "expected CAUSE:RANKS:FACTOR"),
+    (["--fault", "gc:1:2:0"], '"0" is not a whole number from 1 to 4'),
+    (["--tp", "0"], "--tp"),
+    (["--fromat", "db"], "unknown option --fromat"),
+])
+def test_bad_options_are_named(data, words, message):
+    process = subprocess.run([SIMULATOR, "-o", data, *words], capture_output=True, text=True)
+    assert process.returncode == 2 and message in process.stderr
+    assert not any(data.iterdir())
+
+
+def test_a_directory_with_files_is_left_alone(data):
+    (data / "truth.json").write_text("mine")
+    process = subprocess.run([SIMULATOR, "-o", data], capture_output=True, text=True)
+    assert process.returncode == 1 and "is not empty" in process.stderr
+    assert [file.read_text() for file in data.iterdir()] == ["mine"]
