@@ -1,5 +1,7 @@
 #include "amend/kernel_csv.h"
 
+#include "modules/source.h"
+
 #include <clusteran/csv.h>
 
 #define COUNTER_COLUMN_COLUMNS(COL)                                                                \
@@ -7,11 +9,9 @@
     COL(f64, divisor, "Turns nanoseconds into microseconds")
 CA_TABLE(counter_column, COUNTER_COLUMN_COLUMNS, .doc = "A column of hardware counters");
 
-enum source { COMPUTE_TASK, COMM_OP, SCHEDULE_TASK };
-
 #define CSV_LINE_COLUMNS(COL)                                                                      \
     COL(ns, start_ns, "The kernel's start")                                                        \
-    COL(i32, source, "An enum source")                                                             \
+    COL(i32, source, "An enum kernel_source")                                                      \
     COL(i32, kernel, "The kernel")
 CA_TABLE(csv_line, CSV_LINE_COLUMNS, .doc = "A line of the file");
 
@@ -60,7 +60,7 @@ static void gather_counters(struct writer *writer, size_t kernels)
     for (size_t i = 0; i < width * kernels; i++)
         writer->values[i] = CA_NULL_REAL;
     CA_EACH (counter, counter, writer->rank) {
-        if (!counter->name)
+        if (!counter->name || !width)
             continue;
         size_t at = *(size_t *)ca_map_put(&places, CA_KEY(counter->name));
         double *value = &writer->values[(size_t)counter->kernel * width + at];
@@ -144,13 +144,6 @@ static void put_line(const struct writer *writer, const struct csv_line *line, c
     }
     ca_put_real(out, ca_us(wait));
     ca_put_char(out, '\n');
-}
-
-static enum source source_of(const struct kernel *kernel)
-{
-    if (kernel->kind == CA_COMPUTE)
-        return COMPUTE_TASK;
-    return ca_same_text(kernel->core, "COMMUNICATION") ? COMM_OP : SCHEDULE_TASK;
 }
 
 void kernel_csv_write(struct ca_buffer *out, const struct ca_rank *rank)

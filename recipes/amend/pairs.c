@@ -74,7 +74,10 @@ static const char *next_id(struct ca_map *counts, const struct comm_op *op, stru
 {
     int32_t from = op->collective == CA_SEND ? ends.own : ends.other;
     int32_t to = op->collective == CA_SEND ? ends.other : ends.own;
-    int64_t *count = ca_map_put(counts, CA_KEY(op->group_name, from, to));
+    int64_t group; /* tells groups apart where their names are unknown */
+    if (!ca_parse_int(digits, &group))
+        group = CA_NULL64;
+    int64_t *count = ca_map_put(counts, CA_KEY(op->group_name, group, from, to));
     return ca_format(counts->arena, "%.*s_%d_%d_%lld", (int)digits.len, digits.ptr, from, to,
                      (long long)(*count)++);
 }

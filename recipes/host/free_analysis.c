@@ -1,11 +1,8 @@
 /* free_analysis: the longest idle gaps of each device, and what caused them. */
+#include "host/gap_cause.h"
 #include "time/search.h"
 
-#include <clusteran/recipe.h>
-
 enum { DEFAULT_GAPS = 10, SHOWN_GAPS = 5 };
-/* A launch that trails its operator by this much more than the one before was held up in CANN. */
-static const ca_ns CANN_DELAY = 50000;
 
 #define FREE_GAP_COLUMNS(COL)                                                                      \
     COL(i32, rank, "Rank", .name = "rankId", .header = "Rank ID")                                  \
@@ -29,11 +26,6 @@ CA_TABLE(longest_gap, FREE_GAP_COLUMNS, .doc = "The longest gap of each rank");
     COL(ns, length, "Length")                                                                      \
     COL(i32, previous, "The task that ended last before it")
 CA_TABLE(gap, GAP_COLUMNS, .doc = "A stretch without computing or communication");
-
-#define TYPE_COUNT_COLUMNS(COL)                                                                    \
-    COL(str, type, "Task type")                                                                    \
-    COL(i64, count, "Tasks")
-CA_TABLE(type_count, TYPE_COUNT_COLUMNS, .doc = "The tasks of one type inside a gap");
 
 typedef CA_VEC(struct gap) gap_list;
 typedef CA_VEC(struct free_gap) free_gaps;
@@ -118,131 +110,25 @@ static void find_previous_tasks(struct ca_rows tasks, gap_list *gaps)
     ca_sort_rows(&gap_table, gaps->items, gaps->count, "-length");
 }
 
-/* NULL if no task lies inside the gap. */
-static const char *describe_tasks_inside(struct ca_arena *arena, struct ca_rows tasks,
-                                         const struct gap *gap)
-{
-    CA_VEC(struct type_count) types = {0};
-    ca_ns free_from = gap->start, longest = 0;
-    CA_EACH (task, task, rows_between(tasks, gap->start + 1, gap->end - 1)) {
-        if (task->end_ns >= gap->end)
-            continue;
-        size_t at = 0;
-        while (at < types.count && types.items[at].type != task->type)
-            at++;
-        if (at == types.count)
-            CA_PUSH(arena, &types, (struct type_count){task->type, 0});
-        types.items[at].count++;
-        longest = CA_MAX(longest, task->start_ns - free_from);
-        free_from = CA_MAX(free_from, task->end_ns);
-    }
-    if (!types.count)
-        return NULL;
-    ca_sort_rows(&type_count_table, types.items, types.count, "-count");
-    struct ca_buffer text = {.arena = arena};
-    ca_put(&text, "Device task running: ");
-    CA_FOR (type, &types)
-        ca_printf(&text, "%lld %s tasks, ", (long long)type->count, ca_or(type->type, "unnamed"));
-    ca_printf(&text, "max remaining free %s us",
-              ca_real_text(arena, ca_us(CA_MAX(longest, gap->end - free_from))));
-    return ca_buffer_text(&text);
-}
-
-/* How a task came to the device. Without a launch call, `call` is all zero. */
-struct dispatch {
-    struct runtime_call call;
-    const struct framework_op *op;
-    bool has_call;
-};
-
-static struct dispatch dispatch_of(const struct ca_rank *rank, const struct task *task)
-{
-    const struct runtime_call *call = CA_AT(runtime_call, rank, task->launch);
-    return (struct dispatch){call ? *call : (struct runtime_call){0},
-                             CA_AT(framework_op, rank, task->op), call != NULL};
-}
-
-static const char *with_time(struct ca_arena *arena, const char *words, ca_ns time)
-{
-    return ca_format(arena, "%s %s us", words, ca_real_text(arena, ca_us(time)));
-}
-
-static const char idle_framework[] = "Idle Pytorch layer: no task dispatched in";
-
-/* torch_npu queues an operator, and another thread launches it. */
-static const char *blame_on_ascend(struct ca_arena *arena, const struct dispatch *previous,
-                                   const struct dispatch *next)
-{
-    ca_ns added_delay =
-        (next->call.start_ns - next->op->end_ns) - (previous->call.start_ns - previous->op->end_ns);
-    if (!previous->has_call || !next->has_call || added_delay < CANN_DELAY)
-        return with_time(arena, idle_framework, next->op->end_ns - previous->op->end_ns);
-    ca_ns between = next->call.start_ns - previous->call.end_ns;
-    ca_ns longest = CA_MAX(CA_DURATION(&previous->call), CA_DURATION(&next->call));
-    if (between >= longest)
-        return with_time(arena, "Abnormal CANN layer: long time between two node@launch", between);
-    return with_time(arena, "Abnormal CANN layer: long node@launch", longest);
-}
-
-/* On a GPU the operator makes the launch itself, so the launch's place in the gap decides. */
-static const char *blame_on_gpu(struct ca_arena *arena, const struct gap *gap,
-                                const struct dispatch *previous, const struct dispatch *next)
-{
-    const struct runtime_call *call = &next->call;
-    ca_ns before_call = CA_MAX(CA_MIN(call->start_ns, gap->end) - gap->start, 0);
-    ca_ns after_call = CA_MAX(gap->end - CA_MAX(call->end_ns, gap->start), 0);
-    ca_ns in_call = gap->length - before_call - after_call;
-    if (after_call > CA_MAX(before_call, in_call))
-        return with_time(arena, "Device waiting: the next task was queued for",
-                         gap->end - call->end_ns);
-    if (in_call > before_call)
-        return with_time(
-            arena, ca_format(arena, "Abnormal runtime layer: long %s", ca_or(call->name, "launch")),
-            CA_DURATION(call));
-    return with_time(arena, idle_framework, call->start_ns - previous->call.end_ns);
-}
-
-static const char *explain(struct ca_arena *arena, const struct lane *lane, const struct gap *gap,
-                           struct free_gap *row)
-{
-    const struct ca_rank *rank = lane->rank;
-    struct ca_rows tasks = lane->tasks;
-    const char *inside = describe_tasks_inside(arena, tasks, gap);
-    if (inside)
-        return inside;
-    const struct task *before = ca_row_at(tasks, gap->previous);
-    const struct task *after = ca_row_at(tasks, (int64_t)rows_before(tasks, gap->end));
-    if (!before || !after)
-        return "Skip free analysis due to no prev or next task.";
-    struct dispatch previous = dispatch_of(rank, before), next = dispatch_of(rank, after);
-    bool is_ascend = ca_is_ascend(rank->capture->format);
-    bool has_ops = previous.op && next.op, has_calls = previous.has_call && next.has_call;
-    if (is_ascend ? !has_ops : !has_calls)
-        return "Skip free analysis due to no pytorch dispatch time.";
-    if (has_ops)
-        row->framework_idle = ca_us(next.op->end_ns - previous.op->end_ns);
-    if (has_calls)
-        row->runtime_idle = ca_us(next.call.end_ns - previous.call.end_ns);
-    return is_ascend ? blame_on_ascend(arena, &previous, &next)
-                     : blame_on_gpu(arena, gap, &previous, &next);
-}
-
 static void add_gaps(struct ca_job *job, const struct lane *lane, free_gaps *rows)
 {
     struct ca_arena *arena = ca_scratch(job);
     gap_list gaps = longest_gaps(arena, lane, wanted_gaps(job));
     find_previous_tasks(lane->tasks, &gaps);
     CA_FOR (gap, &gaps) {
-        struct free_gap row = {.rank = lane->rank->id,
-                               .start = ca_us_text(arena, gap->start),
-                               .end = ca_us_text(arena, gap->end),
-                               .duration = ca_us(gap->length),
-                               .framework_idle = CA_NULL_REAL,
-                               .runtime_idle = CA_NULL_REAL};
-        row.reason = explain(arena, lane, gap, &row);
+        struct gap_cause cause =
+            gap_cause_of(arena, lane->rank, lane->tasks, (struct ca_interval){gap->start, gap->end},
+                         ca_row_at(lane->tasks, gap->previous));
         if (CA_KNOWN(lane->device))
-            row.reason = ca_format(arena, "[GPU %d] %s", lane->device, row.reason);
-        CA_PUSH(arena, rows, row);
+            cause.reason = ca_format(arena, "[GPU %d] %s", lane->device, cause.reason);
+        CA_PUSH(arena, rows,
+                (struct free_gap){.rank = lane->rank->id,
+                                  .start = ca_us_text(arena, gap->start),
+                                  .end = ca_us_text(arena, gap->end),
+                                  .duration = ca_us(gap->length),
+                                  .framework_idle = ca_us(cause.framework_idle),
+                                  .runtime_idle = ca_us(cause.runtime_idle),
+                                  .reason = cause.reason});
     }
 }
 

@@ -1,5 +1,6 @@
 #include "modules/totals.h"
 
+#include "modules/source.h"
 #include "modules/tree.h"
 
 CA_DEFINE_TABLE(module_total, MODULE_TOTAL_COLUMNS, .doc = "One operator of one module");
@@ -36,22 +37,13 @@ static struct name_list *extended(struct totaller *totaller, const struct name_l
     return longer;
 }
 
-enum source { COMPUTE_TASK, COMM_OP, SCHEDULE_TASK, NO_SOURCE };
-
-static enum source source_of(const struct kernel *kernel)
-{
-    if (kernel->kind != CA_COMMUNICATION)
-        return kernel->kind == CA_COMPUTE ? COMPUTE_TASK : NO_SOURCE;
-    return ca_same_text(kernel->core, "COMMUNICATION") ? COMM_OP : SCHEDULE_TASK;
-}
-
 /* An Ascend operator's own name differs from call to call. */
 static ca_str listed_name(const struct kernel *kernel)
 {
     return ca_or(source_of(kernel) == COMM_OP ? kernel->op_type : kernel->name, "");
 }
 
-static void gather_launchers(struct totaller *totaller, enum source source)
+static void gather_launchers(struct totaller *totaller, enum kernel_source source)
 {
     struct ca_arena *arena = ca_scratch(totaller->job);
     const struct ca_rank *rank = totaller->rank;
@@ -209,7 +201,7 @@ struct module_totals modules_total(struct ca_job *job, const struct ca_rank *ran
         return totaller.totals;
     if (query.with_backward)
         modules_add_backward(job, rank, &totaller.calls);
-    for (enum source source = COMPUTE_TASK; source < NO_SOURCE; source++)
+    for (enum kernel_source source = COMPUTE_TASK; source < NO_SOURCE; source++)
         gather_launchers(&totaller, source);
     modules_nest(job, &totaller.calls, &totaller.leaves);
     ca_sort_rows(&module_leaf_table, totaller.leaves.items, totaller.leaves.count, "module_start");
