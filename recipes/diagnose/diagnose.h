@@ -39,6 +39,14 @@ CA_DECLARE_TABLE(diagnosis, DIAGNOSIS_COLUMNS);
     COL(f64, host_us, "Idle for another reason", .unit = "us")
 CA_DECLARE_TABLE(critical_run, CRITICAL_RUN_COLUMNS);
 
+/* One row if much of the step goes to waiting for ranks that were not captured. */
+#define ABSENT_WAIT_COLUMNS(COL)                                                                   \
+    COL(i32, rank, "The rank with the longest such wait; NULL if none stands out")                 \
+    COL(i32, absent, "The rank that it waited for, if that is known")                              \
+    COL(f64, wait_ms, "Of a mean step", .unit = "ms")                                              \
+    COL(f64, step_ms, "That rank's mean step, or else the job's", .unit = "ms")
+CA_DECLARE_TABLE(absent_wait, ABSENT_WAIT_COLUMNS);
+
 extern const struct ca_recipe diagnose_recipe;
 
 #endif

@@ -2,6 +2,8 @@
 #include "diagnose/clocks.h"
 #include "diagnose/verdict.h"
 
+CA_DEFINE_TABLE(absent_wait, ABSENT_WAIT_COLUMNS);
+
 static const char *const PARTS[] = {"compute", "transfer", "wait", "host", "dataloader", "gc"};
 
 static ca_i32_vec absent_ranks(const struct dx_study *study)
@@ -80,6 +82,13 @@ static const char *note_absent(const struct dx_study *study)
             longest = about;
     }
     ca_i32_vec absent = absent_ranks(study);
+    CA_EMIT(study->job, absent_wait, longest ? longest->rank : CA_NULL32,
+            absent.count == 1 ? absent.items[0]
+            : longest         ? longest->notifier
+                              : CA_NULL32,
+            unexplained,
+            longest ? dx_mean_of(study, dx_subject_of(study, longest->rank), "step_ms")
+                    : study->mean_step);
     const char *start =
         ca_format(study->arena, "About %.0f ms a step seems to be spent waiting for", unexplained);
     if (absent.count == 1)
