@@ -30,8 +30,8 @@ struct ca_command {
 
 /* main.c: ends with NULL; the first is the default. */
 extern const struct ca_command *const ca_commands[];
-extern const struct ca_command ca_cluster_command, ca_load_command, ca_query_command,
-    ca_schema_command, ca_recipes_command;
+extern const struct ca_command ca_cluster_command, ca_advisor_command, ca_load_command,
+    ca_query_command, ca_schema_command, ca_recipes_command;
 extern const struct ca_command ca_compare_command;
 
 /* cluster.c: always false. */

@@ -1,0 +1,144 @@
+/* What a check is given, and how it answers: it reports, it skips, or by doing neither it passes.
+ */
+#ifndef RECIPES_ADVISOR_CHECK_H
+#define RECIPES_ADVISOR_CHECK_H
+
+#include "advisor/grid.h"
+#include "advisor/rules.h"
+
+/* The run's state. */
+struct adv_settings {
+    struct adv_rules rules;
+    const char *scope; /* all, computation or schedule */
+    const char *cann_version;
+};
+
+enum adv_counter {
+    ADV_MAC,
+    ADV_CUBE_SCALAR,
+    ADV_MTE1,
+    ADV_CUBE_MTE2,
+    ADV_CUBE_MTE3,
+    ADV_FIXPIPE,
+    ADV_VEC,
+    ADV_VECTOR_SCALAR,
+    ADV_VECTOR_MTE2,
+    ADV_VECTOR_MTE3,
+    ADV_RATIO_COUNT, /* the ratios end, and times in ns begin */
+    ADV_CUBE_TIME = ADV_RATIO_COUNT,
+    ADV_CUBE_LOAD_TIME,
+    ADV_VECTOR_LOAD_TIME,
+    ADV_CUBE_STORE_TIME,
+    ADV_VECTOR_STORE_TIME,
+    ADV_COUNTER_COUNT
+};
+
+/* A kernel with what other tables say about it. */
+struct adv_kernel {
+    const struct kernel *row;
+    const struct kernel_detail *detail; /* never NULL, though all of it may be unknown */
+    const double *counters;             /* by enum adv_counter, 0 where absent; or NULL */
+};
+
+/* What one communication operator moved over one transport. */
+struct adv_flow {
+    double mb, ms, bandwidth;
+};
+
+struct adv_traffic {
+    const struct comm_time *op;
+    struct adv_flow sdma, rdma;
+};
+
+/* What the checks of one rank share. */
+struct adv_facts {
+    const char *platform;              /* gpu, mindspore or ascend */
+    int64_t steps;                     /* at least 1 */
+    ca_ns step_time;                   /* the mean; 0 if unknown */
+    CA_VEC(struct adv_kernel) kernels; /* by start, without copies */
+    ca_ns kernel_time;
+    bool has_ratios;
+    ca_intervals busy;                  /* some kernel runs */
+    CA_VEC(struct adv_traffic) traffic; /* empty without the sizes of transfers */
+};
+
+struct adv_check {
+    struct ca_job *job;
+    struct ca_arena *arena;
+    const struct adv_settings *settings;
+    const struct adv_rule *rule;
+    int32_t rank_id; /* unknown in a check of the whole job */
+    const struct ca_rank *rank;
+    const struct adv_facts *facts;
+    const char *skipped; /* why */
+};
+
+/* One thing that a check found on one rank. */
+struct adv_result {
+    const char *variant;  /* results of one check and variant are one finding, whatever the rank */
+    const char *headline; /* the rule's by default; without one, it is no finding to rank */
+    const char *evidence;
+    const char *advice;                /* the rule's by default */
+    const struct adv_grid *grid;       /* for the detail sheet, if any */
+    const char *sheet;                 /* names a sheet of this variant alone */
+    const ca_ns *gain;                 /* over all steps; NULL if it cannot be put in figures */
+    bool is_estimate;                  /* the gain is no upper bound */
+    const enum adv_priority *severity; /* the rule's by default */
+    bool is_remark;                    /* it goes into the workbook, but the check has passed */
+    int64_t count;                     /* the peer's three figures, where it has them */
+    ca_ns flagged_time;
+};
+
+#define ADV_GAIN(time) (&(const ca_ns){time})
+#define ADV_SEVERITY(level) (&(const enum adv_priority){level})
+#define ADV_WORDS(check, key, ...) ADV_FILL((check)->arena, (check)->rule, key, __VA_ARGS__)
+
+/* Words that need nothing but the rule's limits. */
+static inline const char *adv_words(const struct adv_check *check, const char *key)
+{
+    return adv_fill(check->arena, check->rule, key, NULL);
+}
+
+/* settings.c: the `prepare` of a stage, which makes ca_state() a struct adv_settings. */
+bool adv_prepare(struct ca_job *job);
+extern const struct ca_option adv_options[];
+
+/* results.c */
+struct adv_check adv_begin_check(struct ca_job *job, const char *id, int32_t rank);
+/* False, having skipped it, if the check is out of scope or switched off. */
+bool adv_is_chosen(struct adv_check *check);
+void adv_report(struct adv_check *check, const struct adv_result *result);
+#define ADV_REPORT(check, ...) adv_report(check, &(struct adv_result){__VA_ARGS__})
+/* `key` names words of the check's rule, or else general ones. */
+void adv_skip(struct adv_check *check, const char *key);
+void adv_end_check(const struct adv_check *check);
+
+/* facts.c */
+struct adv_facts adv_gather_facts(struct ca_arena *arena, const struct ca_rank *rank);
+/* How much of the host's spans the device stood idle; all of it, if there is no device. */
+ca_ns adv_idle_during(const struct adv_check *check, ca_intervals *spans);
+/* A time over all steps as a share of them. */
+double adv_share(const struct adv_check *check, ca_ns time);
+/* The Python stack of an operator or of the nearest around it, from the user's own frame on. */
+const char *adv_user_stack(const struct adv_check *check, const struct framework_op *op);
+
+/* Matches each distinct name of a rank once. */
+struct adv_matcher {
+    const struct ca_pattern *pattern;
+    struct ca_map answers;
+};
+
+struct adv_matcher adv_matcher(const struct adv_check *check, const char *key);
+bool adv_is_match(struct adv_matcher *matcher, ca_str name);
+
+/* The checks of one rank, in checks/. */
+typedef void adv_check_function(struct adv_check *check);
+adv_check_function adv_check_environment, adv_check_overall, adv_check_allocator,
+    adv_check_alignment, adv_check_contention, adv_check_retransmission, adv_check_packets,
+    adv_check_cube, adv_check_attention, adv_check_vector, adv_check_frequency,
+    adv_check_graph_fusion, adv_check_block_dim, adv_check_no_bound, adv_check_aicpu,
+    adv_check_dynamic_shape, adv_check_sequences, adv_check_gc, adv_check_suspected_gc,
+    adv_check_data_loader, adv_check_affinity, adv_check_synchronisation, adv_check_compilation,
+    adv_check_named_events;
+
+#endif

@@ -1,0 +1,143 @@
+/* From the merged results to ranked findings. */
+#include "advisor/report/review.h"
+
+#include "advisor/ranks.h"
+
+CA_DEFINE_TABLE(adv_capture, ADV_CAPTURE_COLUMNS, .order = "-steps");
+CA_DEFINE_TABLE(adv_finding, ADV_FINDING_COLUMNS);
+
+static const char *describe_coverage(const struct adv_review *review)
+{
+    const struct ca_run_info *run = ca_run(review->job);
+    const struct adv_capture *capture = CA_FIRST(adv_capture, review->job);
+    bool is_partial = run->world_size > (int64_t)run->rank_count;
+    const char *ranges = ca_rank_ranges(review->arena, run->ranks, run->rank_count);
+    return ADV_SAY(review, is_partial ? "partial_coverage" : "coverage",
+                   {"count", .whole = (int64_t)run->rank_count},
+                   {"world", .whole = run->world_size},
+                   {"ranks", adv_name_ranks(review->arena, review->rules, ranges)},
+                   {"steps", .whole = capture ? capture->steps : 0},
+                   {"format", capture ? capture->format : "?"});
+}
+
+static const char *describe_budget(const struct adv_review *review)
+{
+    struct adv_budget sum = {0};
+    CA_EACH (adv_budget, budget, review->job) {
+        sum.computing += budget->computing;
+        sum.communication += budget->communication;
+        sum.free += budget->free;
+    }
+    double total = adv_budget_total(&sum);
+    double to_ns = ca_ratio(1e6, (double)CA_ROWS(adv_budget, review->job).count);
+    if (total <= 0)
+        return NULL;
+    return ADV_SAY(review, "budget", {"step", .real = total * to_ns},
+                   {"computing", .real = sum.computing * to_ns},
+                   {"computing_share", .real = sum.computing / total},
+                   {"communication", .real = sum.communication * to_ns},
+                   {"communication_share", .real = sum.communication / total},
+                   {"free", .real = sum.free * to_ns}, {"free_share", .real = sum.free / total});
+}
+
+struct adv_finding adv_finding_of(const struct adv_review *review, const struct adv_merged_hit *hit)
+{
+    bool is_priced = CA_KNOWN(hit->gain) && hit->step_time > 0;
+    double share = is_priced ? fmin((double)hit->gain / (double)hit->step_time, 1) : CA_NULL_REAL;
+    bool varies = hit->ranks && strpbrk(hit->ranks, "-,") && CA_KNOWN(hit->gain);
+    return (struct adv_finding){
+        .title = hit->headline,
+        .ranks = hit->ranks,
+        .evidence = varies ? ADV_SAY(review, "worst_rank", {"rank", .whole = hit->rank},
+                                     {"evidence", hit->evidence})
+                           : hit->evidence,
+        .advice = hit->advice,
+        .sheet = adv_sheet_of(review, hit->check, hit->sheet),
+        .gain = is_priced ? CA_MIN(hit->gain, hit->step_time) : CA_NULL64,
+        .share = share,
+        .is_estimate = hit->is_estimate,
+        .priority = is_priced ? (int32_t)adv_priority_of(review->rules, share) : hit->severity,
+    };
+}
+
+/* A check that sees only what diagnose has priced lends that finding its sheet instead. */
+static bool joins_verdict(struct adv_review *review, const struct adv_merged_hit *hit)
+{
+    const char *causes = adv_text(adv_rule_at(review, hit->check), "cause");
+    struct adv_finding *same = NULL;
+    int64_t accused = 0;
+    CA_FOR (finding, &review->findings) {
+        if (adv_choice(causes, finding->cause) < 0)
+            continue;
+        ca_i32_vec ranks = ca_parse_ranks(review->arena, finding->accused);
+        accused += (int64_t)ranks.count;
+        CA_FOR (rank, &ranks)
+            same = *rank == hit->rank ? finding : same;
+    }
+    if (!same || hit->rank_count > accused)
+        return false;
+    same->sheet = ca_or(adv_sheet_of(review, hit->check, hit->sheet), same->sheet);
+    return true;
+}
+
+static void rank_findings(struct adv_review *review)
+{
+    CA_EACH (adv_merged_hit, hit, review->job)
+        if (hit->headline && !hit->is_remark && !joins_verdict(review, hit))
+            CA_PUSH(review->arena, &review->findings, adv_finding_of(review, hit));
+    ca_sort_rows(&adv_finding_table, review->findings.items, review->findings.count,
+                 "-gain, -priority");
+    const struct adv_rule *general = adv_general(review->rules);
+    double room = adv_limit(general, "shown_findings");
+    CA_FOR (finding, &review->findings) {
+        /* A grave finding without a figure is shown, however many come before it. */
+        if (CA_KNOWN(finding->share))
+            finding->is_minor = finding->share < adv_limit(general, "negligible_share") || room < 1;
+        else
+            finding->is_minor = finding->priority < (room < 1 ? ADV_HIGH : ADV_MEDIUM);
+        room -= !finding->is_minor;
+    }
+    ca_sort_rows(&adv_finding_table, review->findings.items, review->findings.count, "is_minor");
+}
+
+struct adv_review adv_review_of(struct ca_job *job)
+{
+    const struct adv_settings *settings = ca_state(job);
+    struct adv_review review = {job, ca_scratch(job), &settings->rules};
+    review.coverage = describe_coverage(&review);
+    review.budget = describe_budget(&review);
+    adv_gather_details(&review);
+    adv_add_verdict(&review);
+    rank_findings(&review);
+    adv_list_sheets(&review);
+    return review;
+}
+
+const char *adv_gain_words(const struct adv_review *review, const struct adv_finding *finding)
+{
+    if (!CA_KNOWN(finding->gain))
+        return adv_word(review, "unknown_gain");
+    return ADV_SAY(review, finding->is_estimate ? "estimated_gain" : "bound_gain",
+                   {"gain", .whole = finding->gain}, {"share", .real = finding->share});
+}
+
+const char *adv_folded_words(const struct adv_review *review)
+{
+    struct ca_buffer titles = {.arena = review->arena};
+    int64_t count = 0;
+    CA_FOR (finding, &review->findings) {
+        count += finding->is_minor;
+        if (finding->is_minor && !ca_contains(ca_buffer_text(&titles), finding->title))
+            ca_put_item(&titles, "; ", finding->title);
+    }
+    return count ? ADV_SAY(review, "folded", {"count", .whole = count},
+                           {"titles", ca_buffer_text(&titles)})
+                 : NULL;
+}
+
+const char *adv_tally_words(const struct adv_review *review)
+{
+    return ADV_SAY(review, "tally", {"triggered", .whole = (int64_t)review->tally[ADV_TRIGGERED]},
+                   {"passed", .whole = (int64_t)review->tally[ADV_PASSED]},
+                   {"skipped", .whole = (int64_t)review->tally[ADV_SKIPPED]});
+}

@@ -1,0 +1,100 @@
+/* All that the advisor has to say, in the chosen language, and the forms that it is said in. */
+#ifndef RECIPES_ADVISOR_REPORT_REVIEW_H
+#define RECIPES_ADVISOR_REPORT_REVIEW_H
+
+#include "advisor/results.h"
+
+#define ADV_CAPTURE_COLUMNS(COL)                                                                   \
+    COL(str, format, "What wrote a rank's capture")                                                \
+    COL(i32, rank, "The rank")                                                                     \
+    COL(i64, steps, "Its steps")                                                                   \
+    COL(ns, step_time, "Their mean, on the host")
+CA_DECLARE_TABLE(adv_capture, ADV_CAPTURE_COLUMNS);
+
+#define ADV_FINDING_COLUMNS(COL)                                                                   \
+    COL(str, title, "What is wrong")                                                               \
+    COL(str, ranks, "Where, as ranges")                                                            \
+    COL(str, evidence, "What was seen")                                                            \
+    COL(str, advice, "What to do, an action a line")                                               \
+    COL(str, sheet, "Name of its detail sheet")                                                    \
+    COL(str, cause, "As diagnose names it, if it is a finding of diagnose")                        \
+    COL(str, accused, "Its ranks, as diagnose lists them")                                         \
+    COL(ns, gain, "Time that a step could win")                                                    \
+    COL(f64, share, "The same, as a share of the step")                                            \
+    COL(i32, is_estimate, "The gain is no upper bound")                                            \
+    COL(i32, priority, "An enum adv_priority")                                                     \
+    COL(i32, is_minor, "The summary folds it away")
+CA_DECLARE_TABLE(adv_finding, ADV_FINDING_COLUMNS);
+
+struct adv_sheet {
+    const char *name;
+    struct adv_grid grid;
+    const struct adv_rule *rule; /* NULL for a sheet about all checks */
+    const char *note;            /* on what was left out */
+    size_t link_column;          /* names other sheets; 0 for none */
+};
+
+struct adv_review {
+    struct ca_job *job;
+    struct ca_arena *arena;
+    const struct adv_rules *rules;
+    const char *coverage, *budget; /* the budget may be NULL */
+    ca_str_vec verdict;
+    CA_VEC(struct adv_finding) findings; /* ranked */
+    size_t tally[ADV_SKIPPED + 1];       /* checks by their enum adv_status */
+    CA_VEC(struct adv_sheet) details;    /* in the order of the checks */
+    CA_VEC(struct adv_sheet) sheets;     /* all that follow the first, in order */
+};
+
+#define ADV_SAY(review, key, ...)                                                                  \
+    ADV_FILL((review)->arena, adv_general((review)->rules), key, __VA_ARGS__)
+
+static inline const char *adv_word(const struct adv_review *review, const char *key)
+{
+    return ca_or(adv_text(adv_general(review->rules), key), key);
+}
+
+static inline const char *adv_priority_word(const struct adv_review *review, int32_t priority)
+{
+    return adv_word(review, priority == ADV_HIGH ? "high" : priority == ADV_LOW ? "low" : "medium");
+}
+
+static inline const struct adv_rule *adv_rule_at(const struct adv_review *review, int32_t check)
+{
+    return &review->rules->sections[ADV_CHECKS].items[check];
+}
+
+/* review.c */
+struct adv_review adv_review_of(struct ca_job *job);
+/* "up to 3.1 ms (2.0%), an upper bound". */
+const char *adv_gain_words(const struct adv_review *review, const struct adv_finding *finding);
+/* The line that stands for the minor findings; NULL if there are none. */
+const char *adv_folded_words(const struct adv_review *review);
+const char *adv_tally_words(const struct adv_review *review);
+/* The finding that a check's result becomes, before it is ranked. */
+struct adv_finding adv_finding_of(const struct adv_review *review,
+                                  const struct adv_merged_hit *hit);
+
+/* verdict.c: the sentences and findings of diagnose. */
+void adv_add_verdict(struct adv_review *review);
+
+/* sheets.c */
+void adv_gather_details(struct adv_review *review);
+/* The name of the detail sheet of a check, or of one of its variants; NULL if it has none. */
+const char *adv_sheet_of(const struct adv_review *review, int32_t check, const char *own_name);
+void adv_list_sheets(struct adv_review *review);
+
+/* terminal.c */
+void adv_say_summary(const struct adv_review *review);
+/* A text in lines of at most `width` columns on a screen. */
+ca_str_vec adv_wrap(struct ca_arena *arena, const char *text, size_t width);
+
+/* workbook.c */
+void adv_write_workbook(const struct adv_review *review);
+
+/* other_forms.c */
+void adv_export_tables(const struct adv_review *review);
+void adv_say_json(const struct adv_review *review);
+void adv_write_tuning_file(const struct adv_review *review);
+
+#endif

@@ -1,0 +1,201 @@
+/* The sheets that follow the summary, as grids. */
+#include "advisor/ranks.h"
+#include "advisor/report/review.h"
+
+static const char *sheet_name(const struct adv_review *review, int32_t check, const char *own_name)
+{
+    const struct adv_rule *rule = adv_rule_at(review, check);
+    return ca_or(own_name, ca_or(adv_text(rule, "sheet"), adv_text(rule, "title")));
+}
+
+static struct adv_sheet *find_detail(const struct adv_review *review, int32_t check,
+                                     const char *own_name)
+{
+    CA_FOR (sheet, &review->details)
+        if (sheet->rule == adv_rule_at(review, check) &&
+            ca_same_text(sheet->name, sheet_name(review, check, own_name)))
+            return sheet;
+    return NULL;
+}
+
+const char *adv_sheet_of(const struct adv_review *review, int32_t check, const char *own_name)
+{
+    const struct adv_sheet *sheet = find_detail(review, check, own_name);
+    return sheet ? sheet->name : NULL;
+}
+
+static void note_omissions(struct adv_review *review, struct adv_sheet *sheet)
+{
+    struct ca_buffer note = {.arena = review->arena};
+    int64_t ranks = 0;
+    CA_EACH (adv_merged_hit, hit, review->job)
+        if (find_detail(review, hit->check, hit->sheet) == sheet)
+            ranks = CA_MAX(ranks, hit->ranks_left_out);
+    if (ranks)
+        ca_put(&note, ADV_SAY(review, "ranks_left_out", {"count", .whole = ranks}));
+    if (sheet->grid.left_out)
+        ca_put_item(
+            &note, " ",
+            ADV_SAY(review, "rows_left_out", {"count", .whole = (int64_t)sheet->grid.left_out}));
+    sheet->note = note.len ? ca_buffer_text(&note) : NULL;
+}
+
+void adv_gather_details(struct adv_review *review)
+{
+    bool is_cluster = ca_run(review->job)->rank_count > 1;
+    CA_EACH (adv_detail, detail, review->job) {
+        struct adv_sheet *sheet = find_detail(review, detail->check, detail->sheet);
+        if (!sheet) {
+            CA_PUSH(review->arena, &review->details,
+                    (struct adv_sheet){sheet_name(review, detail->check, detail->sheet),
+                                       {review->arena},
+                                       adv_rule_at(review, detail->check)});
+            sheet = &review->details.items[review->details.count - 1];
+        }
+        struct adv_grid rows =
+            adv_unpack_grid(review->arena, (struct ca_text){ca_blob_load(review->job, detail->grid),
+                                                            detail->grid.size});
+        adv_append_grid(&sheet->grid, &rows, is_cluster ? detail->ranks : NULL);
+    }
+    CA_FOR (sheet, &review->details)
+        note_omissions(review, sheet);
+}
+
+static struct ca_value ranks_cell(const struct adv_review *review, const char *ranges)
+{
+    return text_cell(ranges ? adv_name_ranks(review->arena, review->rules, ranges) : NULL);
+}
+
+static struct adv_grid findings_grid(const struct adv_review *review)
+{
+    struct adv_grid grid = adv_grid(review->arena, adv_word(review, "findings_headers"));
+    CA_FOR (f, &review->findings) {
+        const char *kind = adv_word(review, f->is_estimate ? "estimate" : "upper_bound");
+        ADV_ROW(&grid, whole_cell(f - review->findings.items + 1),
+                text_cell(adv_priority_word(review, f->priority)), text_cell(f->title),
+                ranks_cell(review, f->ranks), real_cell(ca_ms(f->gain), 3),
+                real_cell(100 * f->share, 2), text_cell(CA_KNOWN(f->gain) ? kind : NULL),
+                text_cell(f->sheet), text_cell(f->evidence), text_cell(f->advice));
+    }
+    return grid;
+}
+
+/* The findings of one check together, or else its remarks. */
+struct digest {
+    const struct adv_merged_hit *first; /* could win most */
+    struct ca_buffer evidence, advice;
+    int32_t severity;
+};
+
+static struct digest digest_of(const struct adv_review *review, int32_t check)
+{
+    struct digest digest = {NULL, {.arena = review->arena}, {.arena = review->arena}};
+    size_t actions = 0;
+    CA_EACH (adv_merged_hit, hit, review->job) {
+        if (hit->check != check)
+            continue;
+        digest.first = digest.first ? digest.first : hit;
+        digest.severity = CA_MAX(digest.severity, hit->severity);
+        ca_put_item(&digest.evidence, "\n", adv_finding_of(review, hit).evidence);
+        for (struct ca_text rest = ca_text_of(hit->is_remark ? NULL : hit->advice), line;
+             ca_split(&rest, '\n', &line);) {
+            const char *action = ca_text_copy(review->arena, line);
+            if (!ca_contains(ca_buffer_text(&digest.advice), action))
+                ca_put_item(&digest.advice, "\n",
+                            ca_format(review->arena, "%zu. %s", ++actions, action));
+        }
+    }
+    return digest;
+}
+
+/* A check whose ranks fared differently has a row for each result, and counts as the first. */
+static struct adv_grid checks_grid(struct adv_review *review)
+{
+    static const char *const results[] = {"triggered", "passed", "skipped"};
+    struct adv_grid grid = adv_grid(review->arena, adv_word(review, "checks_headers"));
+    int32_t last = -1;
+    CA_EACH (adv_merged_outcome, outcome, review->job) {
+        const struct adv_rule *rule = adv_rule_at(review, outcome->check);
+        struct digest digest = digest_of(review, outcome->check);
+        bool has_rows = digest.first && outcome->check != last && outcome->status != ADV_SKIPPED;
+        review->tally[outcome->status] += outcome->check != last;
+        last = outcome->check;
+        ADV_ROW(&grid, whole_cell(outcome->check + 1), text_cell(adv_text(rule, "title")),
+                text_cell(adv_word(review, results[outcome->status])),
+                ranks_cell(review, outcome->ranks),
+                text_cell(has_rows ? ca_buffer_text(&digest.evidence) : outcome->reason),
+                text_cell(has_rows ? adv_sheet_of(review, last, digest.first->sheet) : NULL));
+    }
+    return grid;
+}
+
+/* msprof-analyze's first sheet, with its columns first. */
+static struct adv_grid problems_grid(const struct adv_review *review)
+{
+    struct adv_grid grid =
+        adv_grid(review->arena, "category|description|suggestion|problem count|total_time(us)|"
+                                "time ratio|income(us)|income ratio|priority|severity|ranks");
+    for (int32_t check = 0; (size_t)check < review->rules->sections[ADV_CHECKS].count; check++) {
+        struct digest digest = digest_of(review, check);
+        const struct adv_merged_hit *hit = digest.first;
+        if (!hit)
+            continue;
+        const struct adv_rule *rule = adv_rule_at(review, check);
+        struct adv_finding finding = adv_finding_of(review, hit);
+        bool is_rated = !hit->is_remark && hit->headline;
+        ca_ns all_kernels = hit->flagged_time ? hit->kernel_time : CA_NULL64;
+        ADV_ROW(&grid, text_cell(adv_text(rule, "title")),
+                text_cell(ca_buffer_text(&digest.evidence)),
+                text_cell(digest.advice.len ? ca_buffer_text(&digest.advice) : NULL),
+                whole_cell(hit->count ? hit->count : CA_NULL64), us_cell(all_kernels),
+                real_cell(ca_us(hit->flagged_time) / ca_us(all_kernels), 4), us_cell(finding.gain),
+                real_cell(finding.share, 4),
+                text_cell(is_rated ? adv_priority_word(review, finding.priority) : NULL),
+                text_cell(is_rated ? adv_priority_word(review, digest.severity) : NULL),
+                text_cell(hit->ranks));
+    }
+    return grid;
+}
+
+/* Of very many ranks, each row is the one with the most own time among some neighbours. */
+static struct adv_grid budget_grid(const struct adv_review *review)
+{
+    enum { MOST_BARS = 128 };
+    struct adv_grid grid = adv_grid(review->arena, adv_word(review, "budget_headers"));
+    struct ca_rows rows = CA_ROWS(adv_budget, review->job);
+    size_t width = (rows.count + MOST_BARS - 1) / MOST_BARS;
+    for (size_t first = 0; first < rows.count; first += width) {
+        const struct adv_budget *busiest = ca_row(rows, first);
+        for (size_t i = first; i < CA_MIN(first + width, rows.count); i++) {
+            const struct adv_budget *other = ca_row(rows, i);
+            if (other->computing + other->free > busiest->computing + busiest->free)
+                busiest = other;
+        }
+        ADV_ROW(&grid, text_cell(ca_format(review->arena, "%d", busiest->rank)),
+                real_cell(busiest->computing, 3), real_cell(busiest->communication, 3),
+                real_cell(busiest->free, 3));
+    }
+    return grid;
+}
+
+static void add_sheet(struct adv_review *review, const char *name, struct adv_grid grid,
+                      size_t link_column)
+{
+    CA_PUSH(review->arena, &review->sheets,
+            (struct adv_sheet){adv_word(review, name), grid, .link_column = link_column});
+}
+
+void adv_list_sheets(struct adv_review *review)
+{
+    enum { NO_LINKS, LINKS_OF_CHECKS = 5, LINKS_OF_FINDINGS = 7 };
+    add_sheet(review, "findings_sheet", findings_grid(review), LINKS_OF_FINDINGS);
+    add_sheet(review, "checks_sheet", checks_grid(review), LINKS_OF_CHECKS);
+    add_sheet(review, "problems_sheet", problems_grid(review), NO_LINKS);
+    CA_FOR (sheet, &review->details)
+        CA_PUSH(review->arena, &review->sheets, *sheet);
+    struct adv_grid budget = budget_grid(review);
+    if (adv_row_count(&budget))
+        add_sheet(review, "budget_sheet", budget, NO_LINKS);
+    if (adv_row_count(&budget) < CA_ROWS(adv_budget, review->job).count)
+        review->sheets.items[review->sheets.count - 1].note = adv_word(review, "budget_note");
+}

@@ -1,0 +1,196 @@
+/* Recording what a check says, and merging what it said of many ranks. */
+#include "advisor/results.h"
+
+#include <stdlib.h>
+
+CA_DEFINE_TABLE(adv_hit, ADV_HIT_COLUMNS, .key = "check, variant");
+CA_DEFINE_TABLE(adv_merged_hit, ADV_HIT_COLUMNS, .order = "check, -gain");
+CA_DEFINE_TABLE(adv_detail, ADV_DETAIL_COLUMNS, .order = "check, sheet, first_rank");
+CA_DEFINE_TABLE(adv_outcome, ADV_OUTCOME_COLUMNS, .key = "check");
+CA_DEFINE_TABLE(adv_merged_outcome, ADV_OUTCOME_COLUMNS, .order = "check, status, rank");
+
+struct adv_check adv_begin_check(struct ca_job *job, const char *id, int32_t rank)
+{
+    static const struct adv_facts no_facts = {.steps = 1};
+    const struct adv_settings *settings = ca_state(job);
+    return (struct adv_check){.job = job,
+                              .arena = ca_scratch(job),
+                              .settings = settings,
+                              .rule = adv_find_rule(&settings->rules, ADV_CHECKS, id),
+                              .rank_id = rank,
+                              .facts = &no_facts};
+}
+
+static int32_t position_of(const struct adv_check *check)
+{
+    return (int32_t)(check->rule - check->settings->rules.sections[ADV_CHECKS].items);
+}
+
+void adv_skip(struct adv_check *check, const char *key)
+{
+    const struct adv_rule *rule = check->rule;
+    check->skipped =
+        adv_fill(check->arena, adv_entry(rule, key) ? rule : adv_general(&check->settings->rules),
+                 key, NULL);
+}
+
+bool adv_is_chosen(struct adv_check *check)
+{
+    const struct adv_rule *rule = check->rule;
+    const char *scope = adv_text(rule, "scope"), *variable = adv_text(rule, "disabled_by");
+    if (!adv_is_enabled(rule))
+        adv_skip(check, "switched_off");
+    else if (variable && adv_choice("true", getenv(variable)) == 0)
+        check->skipped = ADV_FILL(check->arena, adv_general(&check->settings->rules),
+                                  "switched_off_by", {"variable", variable});
+    else if (adv_choice("all", check->settings->scope) < 0 && adv_choice("overview", scope) < 0 &&
+             adv_choice(check->settings->scope, scope) < 0)
+        adv_skip(check, "out_of_scope");
+    else if (adv_matches(rule, "not_for", check->facts->platform))
+        adv_skip(check, ca_format(check->arena, "not_for_%s", check->facts->platform));
+    return !check->skipped;
+}
+
+static int64_t digest_of(struct ca_text bytes)
+{
+    uint64_t hash = 0xCBF29CE484222325; /* FNV-1a */
+    for (size_t i = 0; i < bytes.len; i++)
+        hash = (hash ^ (unsigned char)bytes.ptr[i]) * 0x100000001B3;
+    return (int64_t)(hash >> 1);
+}
+
+static size_t most_rows(const struct adv_check *check)
+{
+    enum { MANY_RANKS = 64, CUT_FOR_MANY = 10 };
+    double rows = adv_limit(adv_general(&check->settings->rules), "detail_rows");
+    if (!CA_KNOWN(check->rank_id))
+        return 1000000; /* a row for each rank, and all that a sheet holds */
+    return (size_t)fmin(ca_run(check->job)->rank_count > MANY_RANKS ? rows / CUT_FOR_MANY : rows,
+                        1e5);
+}
+
+static const char *headline_of(const struct adv_rule *rule)
+{
+    return ca_or(adv_text(rule, "headline"), rule->is_built_in ? NULL : adv_text(rule, "title"));
+}
+
+void adv_report(struct adv_check *check, const struct adv_result *result)
+{
+    const struct adv_facts *facts = check->facts;
+    struct adv_hit hit = {
+        .check = position_of(check),
+        .variant = result->variant,
+        .rank = check->rank_id,
+        .gain = result->gain ? CA_MAX(*result->gain, 0) / facts->steps : CA_NULL64,
+        .step_time = facts->step_time,
+        .is_estimate = result->is_estimate,
+        .is_remark = result->is_remark,
+        .severity = (int32_t)(result->severity ? *result->severity : adv_severity(check->rule)),
+        .count = result->count,
+        .flagged_time = result->flagged_time,
+        .kernel_time = facts->kernel_time,
+        .headline = ca_or(result->headline, headline_of(check->rule)),
+        .evidence = result->evidence,
+        .advice = result->advice ? result->advice : adv_words(check, "advice"),
+        .sheet = result->sheet,
+    };
+    if (result->grid) {
+        struct ca_text bytes = adv_pack_grid(result->grid, most_rows(check));
+        hit.grid = ca_blob_save(check->job, bytes.ptr, bytes.len);
+        hit.digest = digest_of(bytes);
+    }
+    ca_emit(check->job, &adv_hit_table, &hit);
+    if (!result->is_remark)
+        CA_EMIT(check->job, adv_outcome, hit.check, ADV_TRIGGERED, hit.rank);
+}
+
+void adv_end_check(const struct adv_check *check)
+{
+    CA_EMIT(check->job, adv_outcome, position_of(check), check->skipped ? ADV_SKIPPED : ADV_PASSED,
+            check->rank_id, .reason = check->skipped);
+}
+
+static const char *ranges_of(struct ca_arena *arena, ca_i32_vec *ranks)
+{
+    ranks->count = ca_unique_i32(ranks->items, ranks->count);
+    return CA_KNOWN(ranks->items[0]) ? ca_rank_ranges(arena, ranks->items, ranks->count) : NULL;
+}
+
+/* The ranks that have the same rows for a detail sheet. */
+struct alike {
+    const struct adv_hit *hit;
+    ca_i32_vec ranks;
+};
+
+/* Keeps the rows of the first few ranks, and returns how many ranks are left out. */
+static int64_t keep_details(struct ca_job *job, const struct adv_hit *hits, size_t count)
+{
+    struct ca_arena *arena = ca_scratch(job);
+    const struct adv_settings *settings = ca_state(job);
+    double most = adv_limit(adv_general(&settings->rules), "detail_ranks");
+    struct ca_map kept = CA_MAP(arena, struct alike);
+    int64_t left_out = 0;
+    for (const struct adv_hit *hit = hits; hit < hits + count && hit->grid.size; hit++) {
+        struct alike *alike = (double)kept.values.count < most
+                                  ? ca_map_put(&kept, CA_KEY(hit->digest))
+                                  : ca_map_get(&kept, CA_KEY(hit->digest));
+        left_out += !alike;
+        if (alike) {
+            alike->hit = hit;
+            CA_PUSH(arena, &alike->ranks, hit->rank);
+        }
+    }
+    CA_MAP_EACH (struct alike, alike, &kept) {
+        const char *ranges = ranges_of(arena, &alike->ranks);
+        CA_EMIT(job, adv_detail, hits->check, hits->sheet, alike->ranks.items[0], ranges,
+                alike->hit->grid);
+    }
+    return left_out;
+}
+
+/* Ranks run in step, so their gains do not add: the finding's is the largest. */
+bool adv_merge_hits(struct ca_job *job, const struct ca_group *group)
+{
+    struct ca_arena *arena = ca_scratch(job);
+    size_t count = group->rows.count;
+    struct adv_hit *hits = ca_copy(arena, group->rows.data, count * sizeof *hits);
+    ca_sort_rows(&adv_hit_table, hits, count, "is_remark, -gain, -severity, rank");
+    struct adv_hit merged = hits[0];
+    ca_i32_vec ranks = {0};
+    for (size_t i = 0; i < count && hits[i].is_remark == merged.is_remark; i++) {
+        CA_PUSH(arena, &ranks, hits[i].rank);
+        merged.severity = CA_MAX(merged.severity, hits[i].severity);
+    }
+    merged.ranks = ranges_of(arena, &ranks);
+    merged.rank_count = (int64_t)ranks.count;
+    merged.ranks_left_out = keep_details(job, hits, count);
+    ca_emit(job, &adv_merged_hit_table, &merged);
+    return true;
+}
+
+struct tally {
+    const struct adv_outcome *outcome;
+    ca_i32_vec ranks;
+};
+
+bool adv_merge_outcomes(struct ca_job *job, const struct ca_group *group)
+{
+    struct ca_arena *arena = ca_scratch(job);
+    struct ca_map triggered = CA_MAP(arena, bool), tallies = CA_MAP(arena, struct tally);
+    CA_EACH (adv_outcome, outcome, group)
+        if (outcome->status == ADV_TRIGGERED)
+            ca_map_put(&triggered, CA_KEY(outcome->rank));
+    CA_EACH (adv_outcome, outcome, group) {
+        if (outcome->status != ADV_TRIGGERED && ca_map_get(&triggered, CA_KEY(outcome->rank)))
+            continue;
+        struct tally *tally = ca_map_put(&tallies, CA_KEY(outcome->status, outcome->reason));
+        tally->outcome = outcome;
+        CA_PUSH(arena, &tally->ranks, outcome->rank);
+    }
+    CA_MAP_EACH (struct tally, tally, &tallies) {
+        const char *ranges = ranges_of(arena, &tally->ranks);
+        CA_EMIT(job, adv_merged_outcome, tally->outcome->check, tally->outcome->status,
+                tally->ranks.items[0], ranges, tally->outcome->reason);
+    }
+    return true;
+}

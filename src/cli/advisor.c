@@ -1,0 +1,89 @@
+/* clusteran advisor SCOPE: runs the advisor's recipe, with msprof-analyze's flags and file names.
+ */
+#include "base/log.h"
+#include "cli/command.h"
+
+#include <clusteran/json.h>
+
+#include <stdlib.h>
+#include <time.h>
+
+static const struct ca_option options[] = {
+    {"benchmark_profiling_path", CA_TEXT_OPTION, "A good run to compare with", "PATH",
+     .short_name = "bp"},
+    {"output_path", CA_TEXT_OPTION, "Where the workbook and the page go", "DIR", ".", "o"},
+    {"agent", CA_SWITCH, "Print one line of JSON in place of the reports"},
+    {"debug", CA_SWITCH, "Accepted for msprof-analyze's sake"},
+    {0},
+};
+
+static bool choose_scope(struct ca_session *session, struct ca_request *request)
+{
+    const char *scope = session->args.words.count ? session->args.words.items[0] : "all";
+    CA_PUSH(session->arena, &request->settings, (struct ca_setting){"scope", scope});
+    return ca_same_text(scope, "all") || ca_same_text(scope, "computation") ||
+           ca_same_text(scope, "schedule") ||
+           ca_fail(&session->err, "advisor takes all, computation or schedule, not \"%s\"", scope);
+}
+
+static const char *make_stamp(struct ca_arena *arena)
+{
+    char stamp[32];
+    struct tm local;
+    size_t len =
+        strftime(stamp, sizeof stamp, "%Y%m%d%H%M%S", localtime_r(&(time_t){time(NULL)}, &local));
+    return ca_text_copy(arena, (struct ca_text){stamp, len});
+}
+
+/* Under --agent, the recipe's summary is one line: its sheets as a JSON object. */
+static int answer_agent(struct ca_session *session, const struct ca_request *request)
+{
+    struct ca_outcome outcome = ca_run_request(session->arena, request);
+    struct ca_buffer reply = {.arena = session->arena};
+    bool failed = outcome.status != CA_EXIT_OK || !outcome.summary.count;
+    session->err = outcome.err;
+    ca_printf(&reply,
+              "{\"status\": \"%s\", \"code\": %d, \"message\": ", failed ? "error" : "success",
+              failed);
+    if (failed) {
+        ca_put(&reply, "{\"err\": ");
+        ca_json_string(&reply, outcome.err.text);
+    }
+    ca_put(&reply, failed ? "}" : outcome.summary.items[outcome.summary.count - 1]);
+    ca_put(&reply, ", \"suggestion\": \"\"");
+    ca_json_key(&reply, "log_path");
+    ca_json_string(&reply, session->log_path);
+    ca_put_char(&reply, '}');
+    ca_print_line(stdout, ca_buffer_text(&reply));
+    return outcome.status;
+}
+
+static int run(struct ca_session *session)
+{
+    const char *stamp = make_stamp(session->arena);
+    bool for_agent = ca_arg(&session->args, "agent");
+    struct ca_request request = {
+        .file_stem = ca_format(session->arena, "mstt_advisor_%s", stamp),
+        .forms = for_agent ? 0 : CA_HTML,
+    };
+    if (!ca_read_common_options(session, &request) || !choose_scope(session, &request))
+        return CA_EXIT_USAGE;
+    if (getenv("ADVISOR_RULE_PATH"))
+        ca_log(CA_LOG_WARNING, "ADVISOR_RULE_PATH has no effect; give --rules a JSON file");
+    CA_PUSH(session->arena, &request.settings, (struct ca_setting){"stamp", stamp});
+    CA_FOR (recipe, &session->recipes)
+        if (ca_same_text((*recipe)->name, session->command->recipe))
+            CA_PUSH(session->arena, &request.recipes, *recipe);
+    request.output_directory = ca_output_path(session, ".");
+    return for_agent ? answer_agent(session, &request) : ca_execute(session, &request);
+}
+
+const struct ca_command ca_advisor_command = {
+    .name = "advisor",
+    .summary = "Write tuning advice, ranked by the time it could win, as a workbook and a page",
+    .usage = "all|computation|schedule -d PATH [-bp PATH] [-o DIR] [options]",
+    .options = CA_OPTION_GROUPS(ca_input_options, options, ca_resource_options, ca_message_options),
+    .recipe = "advisor",
+    .most_words = 1,
+    .run = run,
+};

@@ -1,0 +1,183 @@
+"""The advisor against msprof-analyze's results, and on captures whose answer is known."""
+import csv
+import re
+
+import pytest
+
+from advice import Advice
+from reference import EXPECTED, capture
+
+TEXT1, DB1, TEXT0, DB0 = "ascend-text-level1", "ascend-db-level1", "ascend-text-level0", "ascend-db-level0"
+# The capture, its rank or None for all, and the scope.
+CASES = {
+    "text-level1-rank0": (TEXT1, 0, "all"), "db-level1-rank0": (DB1, 0, "all"),
+    "text-level0-rank0": (TEXT0, 0, "all"), "db-level0-rank0": (DB0, 0, "all"),
+    "text-level1-cluster": (TEXT1, None, "all"), "db-level1-cluster": (DB1, None, "all"),
+    "text-level0-cluster": (TEXT0, None, "all"), "text-level1-benchmark": (TEXT1, 1, "all"),
+    "text-level1-computation": (TEXT1, 0, "computation"), "text-level1-schedule": (TEXT1, 0, "schedule"),
+}
+ENVIRONMENT, DYNAMIC, NO_BOUND = ("Environment Variable Issues", "Operator Dynamic Shape Issues",
+                                  "Operator No Bound Issues")
+
+
+def run_case(clusteran, case):
+    name, rank, scope = CASES[case]
+    path = capture(name) / ("" if rank is None else f"rank{rank}_ascend_pt")
+    baseline = ["-bp", capture(name) / "rank0_ascend_pt"] if case.endswith("benchmark") else []
+    return Advice(clusteran, path, "-l", "en", *baseline, scope=scope)
+
+
+def agrees(ours, theirs, tolerance=None):
+    """Numbers agree within 1e-5 or the reference's last digit; shapes have no quotes here."""
+    try:
+        decimals = len(theirs.partition(".")[2])
+        last_digit = 10 ** -decimals if decimals else 0
+        return float(ours) == pytest.approx(float(theirs), rel=1e-5, abs=tolerance or 1.001 * last_digit)
+    except (TypeError, ValueError):
+        return str("" if ours is None else ours).strip('"') == theirs.strip('"')
+
+
+def assert_same(ours, theirs, but=(), tolerance=None):
+    assert not {key: (ours[key], value) for key, value in theirs.items()
+                if key not in but and not agrees(ours[key], value, tolerance)}, theirs
+
+
+def rank_0(advice, sheet):
+    """The peer checks rank 0 alone."""
+    return [row for row in advice.records(sheet) if row.get("ranks", "0").startswith("0")]
+
+
+def compare_plainly(advice, sheet, expected):
+    ours = rank_0(advice, sheet)
+    assert len(ours) == len(expected)
+    for row, wanted in zip(ours, expected):
+        assert_same(row, wanted)
+
+
+def compare_problems(advice, case, expected):
+    ours = {row["category"].lower(): row for row in advice.records("problems")}
+    theirs = {re.sub(r"^RANK 0 ", "", row["category"]).lower(): row for row in expected}
+    if "level0" in case:
+        theirs.pop(DYNAMIC.lower(), None)  # the peer's rests on a missing column
+    # The peer reads no variables from a database, and leaves these two out for some inputs.
+    added = {ENVIRONMENT.lower(), "overall summary"} - set(theirs)
+    assert [category for category in ours if category not in added] == list(theirs)
+    for category, wanted in theirs.items():
+        row = {**ours[category], "priority": ours[category]["severity"] if wanted["priority"] else None}
+        if category != NO_BOUND.lower():  # the peer fills no income, and flags by the wrong counters
+            assert_same(row, wanted, but=("category", "income(us)", "income ratio"))
+        elif "cluster" not in case:
+            assert_same(row, wanted, but=("category", "income(us)", "income ratio", "problem count", "time ratio"))
+
+
+def compare_overall(advice, expected):
+    ours = advice.records("Overall Summary")
+    assert [row["Performance Index"] for row in ours] == [row["Performance Index"] for row in expected]
+    # The peer finds no waiting in text, and no copies on the compute stream; `compare` has their tests.
+    split = [index for index, row in enumerate(expected) if row["Performance Index"][7:] in ("Wait", "Transmit",
+                                                                                             "SDMA", "Free")]
+    for index, (row, wanted) in enumerate(zip(ours, expected)):
+        if index not in split:
+            assert_same(row, wanted)
+    for first in split[::2]:
+        assert sum(float(row["Duration(ms)"]) for row in ours[first:first + 2]) == pytest.approx(
+            float(expected[first - 1]["Duration(ms)"]), abs=0.002)
+
+
+def compare_links(advice, expected):
+    halved = [{key: f"{float(value) / 2:.6f}" if "size" in key or "time" in key else value  # it adds the totals in
+               for key, value in row.items()} for row in expected]
+    compare_plainly(advice, "slow link", halved)
+
+
+def compare_vector(advice, expected):
+    ours = rank_0(advice, "Vector Operator Perf Analysis")
+    roomy = sorted((row for row in ours if row["headroom(%)"] is not None), key=lambda row: -row["headroom(%)"])
+    bound = [row for row in ours if row["bound"]]
+
+    def order(row):
+        return -float(row["headroom(%)"]), row["op_name"]
+
+    wanted = sorted((row for row in expected if row["set"] == "headroom"), key=order) + expected[5:]
+    assert len(wanted) == 10
+    for row, theirs in zip(sorted(roomy[:5], key=order) + bound[:5], wanted):
+        assert_same(row, theirs, but=("set",))
+
+
+def compare_no_bound(advice, expected):
+    """Cube kernels agree in all. Vector kernels are a part of the peer's, which misses their mte2."""
+    def call(row):
+        return row["op_name"], round(float(row["task_duration"]), 3), round(float(row["vec_ratio"]), 5)
+
+    ours, theirs = ({call(row): row for row in rows} for rows in (rank_0(advice, NO_BOUND), expected))
+    assert set(ours) < set(theirs)
+    for key, row in ours.items():
+        assert_same(row, theirs[key], but=() if row["task_type"] == "AI_CORE" else ("scalar_ratio", "mte2_ratio"))
+    assert sum(row["calls"] for row in ours.values() if row["task_type"] == "AI_CORE") == sum(
+        row["task_type"] == "AI_CORE" for row in expected)
+
+
+def compare_tuning_file(advice, expected):
+    (path,) = advice.directory.glob("operator_tuning_file_*.cfg")
+    ours, flagged = re.findall(r'"(\w+)"', path.read_text())[1:], {row["op_name"] for row in advice.records(NO_BOUND)}
+    assert len(ours) == 10 and {row["tune_ops_name"] for row in expected} & flagged <= set(ours)
+
+
+def compare_runs(advice, sheet, key, expected, **options):
+    """The peer's order is not by the time lost."""
+    ours = {row[key]: row for row in advice.records(sheet)}
+    assert set(ours) == {row[key] for row in expected}
+    for wanted in expected:
+        assert_same(ours[wanted[key]], wanted, **options)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_matches_msprof_analyze(clusteran, case):
+    advice = run_case(clusteran, case)
+    for path in sorted((EXPECTED / "advisor" / case).glob("*.csv")):
+        with open(path, newline="", encoding="utf-8") as file:
+            expected = list(csv.DictReader(file))
+        sheet = path.stem.replace("_", " ")
+        if sheet == "problems":
+            compare_problems(advice, case, expected)
+        elif sheet == "Overall Summary":
+            compare_overall(advice, expected)
+        elif sheet == "slow link":
+            compare_links(advice, expected)
+        elif sheet.startswith("Vector"):
+            compare_vector(advice, expected)
+        elif "no bound" in sheet.lower():
+            compare_no_bound(advice, expected)
+        elif sheet == "tune ops":
+            compare_tuning_file(advice, expected)
+        elif sheet.startswith("Kernel compare"):
+            compare_runs(advice, "Kernel compare", "Kernel Type", expected, but=["Order Id"], tolerance=0.0031)
+        elif sheet.startswith("Api compare"):  # its ratios come from times rounded to 0.01 ms
+            compare_runs(advice, "Api compare", "api name", expected, tolerance=0.0101,
+                         but=["Order Id", "Diff Total Ratio", "Diff Self Ratio", "Diff Avg Ratio"])
+        else:
+            compare_plainly(advice, sheet, expected)
+
+
+def test_every_case_is_run():
+    assert {path.name for path in (EXPECTED / "advisor").iterdir() if path.is_dir()} == set(CASES)
+
+
+def test_a_cluster_without_communication_tables_gets_a_report(clusteran):
+    advice = Advice(clusteran, capture(DB0))
+    assert len(advice.rows("slow rank")) == 2 and list(advice.results(4)) == ["skipped"]
+
+
+def test_says_that_rank_0_waits_for_absent_rank_5(clusteran):
+    verdict = next(text for text in Advice(clusteran, capture(TEXT1)).summary() if "waiting" in text)
+    wait = re.fullmatch(r"About (\S+) ms of rank 0's 156 ms step goes to waiting for rank 5, which was not captured.",
+                        verdict)
+    assert wait and 90 < float(wait[1]) < 110
+
+
+@pytest.mark.parametrize("name", ["sim-db-16", "sim-text-16", "sim-kineto-16"])
+def test_leads_with_rank_11(clusteran, name):
+    advice = Advice(clusteran, capture(name))
+    for text in (advice.stdout, "\n".join(advice.summary()), advice.page.read_text().partition("<main>")[2]):
+        assert re.search(r"\branks? \d+", text)[0] == "rank 11"
+    assert advice.records("Findings")[0]["Ranks"] == "rank 11"
