@@ -6,7 +6,6 @@
 #include <clusteran/json.h>
 
 #include <stdlib.h>
-#include <time.h>
 
 static const struct ca_option options[] = {
     {"benchmark_profiling_path", CA_TEXT_OPTION, "A good run to compare with", "PATH",
@@ -24,15 +23,6 @@ static bool choose_scope(struct ca_session *session, struct ca_request *request)
     return ca_same_text(scope, "all") || ca_same_text(scope, "computation") ||
            ca_same_text(scope, "schedule") ||
            ca_fail(&session->err, "advisor takes all, computation or schedule, not \"%s\"", scope);
-}
-
-static const char *make_stamp(struct ca_arena *arena)
-{
-    char stamp[32];
-    struct tm local;
-    size_t len =
-        strftime(stamp, sizeof stamp, "%Y%m%d%H%M%S", localtime_r(&(time_t){time(NULL)}, &local));
-    return ca_text_copy(arena, (struct ca_text){stamp, len});
 }
 
 /* Under --agent, the recipe's summary is one line: its sheets as a JSON object. */
@@ -60,9 +50,12 @@ static int answer_agent(struct ca_session *session, const struct ca_request *req
 
 static int run(struct ca_session *session)
 {
-    const char *stamp = make_stamp(session->arena);
+    const char *output = ca_output_path(session, ".");
+    const char *stamp = ca_unused_stamp(
+        session->arena, ca_format(session->arena, "%s/log/mstt_advisor_", output), true);
     bool for_agent = ca_arg(&session->args, "agent");
     struct ca_request request = {
+        .output_directory = output,
         .file_stem = ca_format(session->arena, "mstt_advisor_%s", stamp),
         .forms = for_agent ? 0 : CA_HTML,
     };
@@ -74,7 +67,6 @@ static int run(struct ca_session *session)
     CA_FOR (recipe, &session->recipes)
         if (ca_same_text((*recipe)->name, session->command->recipe))
             CA_PUSH(session->arena, &request.recipes, *recipe);
-    request.output_directory = ca_output_path(session, ".");
     return for_agent ? answer_agent(session, &request) : ca_execute(session, &request);
 }
 

@@ -49,6 +49,8 @@ CA_MUST_USE bool ca_read_common_options(struct ca_session *session, struct ca_re
 CA_MUST_USE bool ca_read_export_types(struct ca_session *session, unsigned *forms);
 /* -o, made absolute; without it, `fallback`. */
 const char *ca_output_path(struct ca_session *session, const char *fallback);
+/* The time as 20240131235959; or a later second, if the workbook `prefix` + that + .xlsx exists. */
+const char *ca_unused_stamp(struct ca_arena *arena, const char *prefix, bool is_local);
 /* cluster_analysis_output in -o, or else beside the input. */
 const char *ca_cluster_output(struct ca_session *session, const char *input);
 

@@ -2,8 +2,6 @@
 #include "base/path.h"
 #include "cli/command.h"
 
-#include <time.h>
-
 static const struct ca_option options[] = {
     {"profiling_path", CA_TEXT_OPTION,
      "The run to judge: a cluster's directory, one rank's, or a single trace", "PATH",
@@ -42,16 +40,11 @@ static bool read_steps(struct ca_session *session, struct ca_request *request)
            read_step(session, "comparison_step", &request->input.step);
 }
 
-/* Named after the time; a second run within one second takes the next. */
 static const char *unused_stem(struct ca_arena *arena, const char *directory)
 {
-    for (time_t now = time(NULL);; now++) {
-        char stamp[32];
-        strftime(stamp, sizeof stamp, "%Y%m%d%H%M%S", gmtime_r(&now, &(struct tm){0}));
-        const char *stem = ca_format(arena, "performance_comparison_result_%s", stamp);
-        if (ca_file_size(ca_format(arena, "%s/%s.xlsx", directory, stem)) < 0)
-            return stem;
-    }
+    static const char name[] = "performance_comparison_result_";
+    return ca_format(arena, "%s%s", name,
+                     ca_unused_stamp(arena, ca_join_path(arena, directory, name), false));
 }
 
 static int run(struct ca_session *session)

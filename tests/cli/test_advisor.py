@@ -63,6 +63,13 @@ def test_the_summary_has_a_chart_and_links_to_sheets_that_exist(clusteran):
     assert len(links) > 5 and {link.split("'")[1] for link in links} <= set(book.sheetnames)
 
 
+def test_a_finding_on_the_page_opens_its_table(clusteran):
+    advice = Advice(clusteran, slow_job())
+    opened = Page(advice, advice.page.name).evaluate("""document.querySelector("td a").click();
+        return [...document.querySelectorAll("details[open] b")].map((name) => name.textContent);""")
+    assert opened == ["Findings", advice.records("Findings")[0]["Details"]]
+
+
 @pytest.mark.parametrize("language", ["en", "cn"])
 def test_the_summary_fits_100_columns(clusteran, data, language):
     one_rank(data, loader_us=30_000, variables={"ASCEND_LAUNCH_BLOCKING": "1", "HCCL_ALGO": "x" * 300})

@@ -1,5 +1,6 @@
 """The advisor against msprof-analyze's results, and on captures whose answer is known."""
 import csv
+import json
 import re
 
 import pytest
@@ -119,8 +120,10 @@ def compare_no_bound(advice, expected):
 
 def compare_tuning_file(advice, expected):
     (path,) = advice.directory.glob("operator_tuning_file_*.cfg")
-    ours, flagged = re.findall(r'"(\w+)"', path.read_text())[1:], {row["op_name"] for row in advice.records(NO_BOUND)}
-    assert len(ours) == 10 and {row["tune_ops_name"] for row in expected} & flagged <= set(ours)
+    ours = json.loads(path.read_text())["tune_ops_name"]
+    cube = {row["op_name"] for row in advice.records(NO_BOUND) if row["task_type"] == "AI_CORE"}
+    theirs = [row["tune_ops_name"] for row in expected if row["tune_ops_name"] in cube]
+    assert len(ours) == 10 and len(theirs) > 2 and [name for name in ours if name in theirs] == theirs
 
 
 def compare_runs(advice, sheet, key, expected, **options):

@@ -10,12 +10,24 @@ function compareCells(a, b, column) {
   return (column.numeric && a - b) || naturally(String(a), String(b));
 }
 
+const tablesByName = new Map([...document.querySelectorAll("details")]
+  .map((details) => [details.querySelector("b").textContent, details]));
+
+function linkTo(name) {
+  const onclick = (event) => {
+    event.preventDefault();
+    Object.assign(tablesByName.get(name), { open: true }).scrollIntoView();
+  };
+  return element("a", { href: "#tables", onclick }, name);
+}
+
 function cellOf(value, column) {
   if (value === null) return element("td");
   if (column.numeric) {
     const isPlain = typeof value === "string" || (!column.real && Math.abs(value) < 1e5);
     return element("td", { className: "number", title: value }, isPlain ? String(value) : formatNumber(value));
   }
+  if (tablesByName.has(value)) return element("td", {}, linkTo(value));
   const isLong = value.length > LONG_TEXT || value.includes("\n");
   return isLong ? element("td", { className: "long" }, element("div", {}, value)) : element("td", {}, value);
 }
