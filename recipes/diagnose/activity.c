@@ -6,6 +6,7 @@ enum {
     LEAST_HOST_BLOCK = 500000, /* the same between host operators */
     QUEUE_LATENCY = 50000,
     HOST_LATENCY = 1000000,
+    FURTHEST = 4096, /* kernels that a search looks at */
 };
 
 static bool is_work_kernel(const struct kernel *kernel)
@@ -126,25 +127,41 @@ size_t dx_tile_at(const struct dx_activity *activity, ca_ns time)
     return low;
 }
 
-/* An operator is ready once it is launched and the work launched before it is done. */
-static ca_ns ready_time(const struct dx_activity *activity, const struct comm_op *op)
+static size_t count_started_before(struct ca_rows kernels, ca_ns time)
 {
-    enum { FURTHEST = 4096 };
-    struct ca_rows kernels = CA_ALL_ROWS(kernel, activity->rank);
     size_t low = 0, high = kernels.count;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if (((const struct kernel *)ca_row(kernels, middle))->start_ns < op->start_ns)
+        if (((const struct kernel *)ca_row(kernels, middle))->start_ns < time)
             low = middle + 1;
         else
             high = middle;
     }
+    return low;
+}
+
+/* An operator is ready once it is launched and the work launched before it is done. */
+static ca_ns ready_time(const struct dx_activity *activity, const struct comm_op *op, ca_ns launch)
+{
+    struct ca_rows kernels = CA_ALL_ROWS(kernel, activity->rank);
+    size_t low = count_started_before(kernels, op->start_ns);
     for (size_t back = 1; back <= CA_MIN(low, FURTHEST); back++) {
         const struct kernel *kernel = ca_row(kernels, low - back);
-        if (kernel->kind == CA_COMPUTE && kernel->launch_ns <= op->launch_ns)
-            return CA_MAX(kernel->end_ns, op->launch_ns);
+        if (kernel->kind == CA_COMPUTE && kernel->launch_ns <= launch)
+            return CA_MAX(kernel->end_ns, launch);
     }
-    return low > FURTHEST ? op->start_ns : op->launch_ns;
+    return low > FURTHEST ? op->start_ns : launch;
+}
+
+/* Gloo's operators are launched by c10d's, in the same order. NULL unless they are as many. */
+static const ca_ns *find_host_launches(const struct dx_activity *activity)
+{
+    ca_i64_vec launches = {0};
+    if (activity->basis == DX_HOST_OPERATORS)
+        CA_EACH (framework_op, op, CA_ALL_ROWS(framework_op, activity->rank))
+            if (ca_starts_with(op->name, "c10d::"))
+                CA_PUSH(activity->arena, &launches, op->start_ns);
+    return launches.count == CA_ALL_ROWS(comm_op, activity->rank).count ? launches.items : NULL;
 }
 
 static void list_calls(struct dx_activity *activity)
@@ -157,6 +174,7 @@ static void list_calls(struct dx_activity *activity)
     ca_ns first = activity->tiles.items[0].start,
           last = activity->tiles.items[activity->tiles.count - 1].end,
           latency = activity->basis == DX_KERNELS ? QUEUE_LATENCY : HOST_LATENCY;
+    const ca_ns *launches = find_host_launches(activity);
     CA_EACH (comm_op, op, CA_ALL_ROWS(comm_op, activity->rank)) {
         if (op->end_ns < first || op->start_ns > last)
             continue;
@@ -168,8 +186,9 @@ static void list_calls(struct dx_activity *activity)
             op,           op->start_ns,
             op->end_ns,   CA_NULL64,
             lane->number, .follows = !lanes.added && lane->end <= op->start_ns + ROUNDING};
-        if (call.follows && op->start_ns - lane->end < latency && CA_KNOWN(op->launch_ns)) {
-            ca_ns ready = ready_time(activity, op);
+        ca_ns launch = launches ? launches[CA_ID(comm_op, activity->rank, op)] : op->launch_ns;
+        if (call.follows && op->start_ns - lane->end < latency && CA_KNOWN(launch)) {
+            ca_ns ready = ready_time(activity, op, launch);
             call.ready = CA_MIN(CA_MAX(ready, lane->ready), op->start_ns);
         }
         *lane = (struct lane){lane->number, call.ready, call.end};
@@ -177,16 +196,21 @@ static void list_calls(struct dx_activity *activity)
     }
 }
 
-/* Gloo stamps an operator's end on a worker thread, often well after the main thread went on. */
-static void clip_late_end(struct dx_call *call, const ca_intervals *gaps)
+/*
+ * Gloo stamps an operator's end on a worker thread, often well after the main thread went on. So
+ * it was waited for in every long gap that it covers shortly before its end, and ends with the
+ * last.
+ */
+static void find_host_block(struct dx_call *call, const ca_intervals *gaps)
 {
-    ca_ns start = call->op->start_ns, slack = CA_MAX(HOST_LATENCY, (call->end - start) / 5);
-    size_t at = ca_first_ending_after(gaps, call->end);
-    for (at = CA_MIN(at + 1, gaps->count); at-- && gaps->items[at].end >= call->end - slack;) {
-        ca_ns end = CA_MIN(gaps->items[at].end, call->end);
-        if (end - CA_MAX(gaps->items[at].start, start) >= LEAST_HOST_BLOCK) {
+    ca_ns start = call->op->start_ns, stamp = call->end,
+          slack = CA_MAX(HOST_LATENCY, (stamp - start) / 5);
+    for (size_t at = ca_first_ending_after(gaps, stamp - slack);
+         at < gaps->count && gaps->items[at].start < stamp; at++) {
+        ca_ns from = CA_MAX(gaps->items[at].start, start), end = CA_MIN(gaps->items[at].end, stamp);
+        if (end - from >= LEAST_HOST_BLOCK) {
+            call->blocked_from = CA_KNOWN(call->blocked_from) ? call->blocked_from : from;
             call->end = end;
-            return;
         }
     }
 }
@@ -204,6 +228,30 @@ static void find_block(struct dx_call *call, const ca_intervals *gaps, ca_ns lea
     }
 }
 
+/*
+ * Work on a side stream, such as a prefetch, cuts a wait into several gaps. The wait began when the
+ * stream that goes on after the operator had run dry, with its next kernel already launched.
+ */
+static void look_past_side_work(const struct dx_activity *activity, struct dx_call *call)
+{
+    struct ca_rows kernels = CA_ALL_ROWS(kernel, activity->rank);
+    size_t at = count_started_before(kernels, call->end), next = at;
+    const struct kernel *resumed;
+    while ((resumed = ca_row_at(kernels, (int64_t)next)) && !is_work_kernel(resumed) &&
+           next - at < FURTHEST)
+        next++;
+    if (!resumed || !CA_KNOWN(resumed->launch_ns) || resumed->start_ns - call->end > QUEUE_LATENCY)
+        return;
+    ca_ns from = CA_MAX(call->op->start_ns, resumed->launch_ns);
+    for (size_t back = 1; back <= CA_MIN(at, FURTHEST); back++) {
+        const struct kernel *kernel = ca_row(kernels, at - back);
+        if (is_work_kernel(kernel) && kernel->stream == resumed->stream) {
+            call->blocked_from = CA_MIN(call->blocked_from, CA_MAX(from, kernel->end_ns));
+            return;
+        }
+    }
+}
+
 /* A background operator that ends while a later one holds the rank up ended there by chance. */
 static void excuse_background(struct dx_activity *activity)
 {
@@ -213,8 +261,9 @@ static void excuse_background(struct dx_activity *activity)
             continue;
         for (struct dx_call *later = call + 1; later < end && later->op->start_ns < call->end;
              later++)
-            if (CA_KNOWN(later->blocked_from) && later->blocked_from < call->end &&
-                later->end > call->end && later->lane != call->lane) {
+            if (CA_KNOWN(later->blocked_from) &&
+                later->blocked_from <= call->blocked_from + LEAST_BLOCK && later->end > call->end &&
+                later->lane != call->lane) {
                 call->blocked_from = CA_NULL64;
                 break;
             }
@@ -226,8 +275,11 @@ static ca_intervals find_blocked(struct dx_activity *activity, const ca_interval
     CA_FOR (call, &activity->calls) {
         bool is_on_host = activity->basis == DX_HOST_OPERATORS;
         if (is_on_host)
-            clip_late_end(call, gaps);
-        find_block(call, gaps, is_on_host ? LEAST_HOST_BLOCK : LEAST_BLOCK);
+            find_host_block(call, gaps);
+        if (!CA_KNOWN(call->blocked_from))
+            find_block(call, gaps, is_on_host ? LEAST_HOST_BLOCK : LEAST_BLOCK);
+        if (call->blocked_from > call->op->start_ns)
+            look_past_side_work(activity, call);
     }
     excuse_background(activity);
     ca_intervals blocked = {0};
@@ -262,6 +314,9 @@ struct dx_activity dx_trace_activity(struct ca_job *job, const struct ca_rank *r
     list_calls(&activity);
     CA_EACH (gc, pause, CA_ALL_ROWS(gc, rank))
         ca_add_interval(activity.arena, &collecting, pause->start_ns, pause->end_ns);
+    if (activity.basis == DX_HOST_OPERATORS)
+        activity.own[DX_COMPUTE] =
+            ca_subtract(activity.arena, &activity.own[DX_COMPUTE], &collecting);
     ca_intervals gaps = ca_gaps(activity.arena, &activity.own[DX_COMPUTE],
                                 activity.tiles.items[0].start,
                                 activity.tiles.items[activity.tiles.count - 1].end),

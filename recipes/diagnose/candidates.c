@@ -46,7 +46,7 @@ void dx_merge(const struct dx_study *study, struct dx_candidate *into, struct dx
         into->hit[step] |= from->hit[step];
     into->excess = fmax(into->excess, from->excess);
     into->is_doubtful |= from->is_doubtful;
-    from->is_merged = true;
+    from->is_gone = true;
 }
 
 void dx_sweep(dx_candidates *all)
@@ -55,7 +55,7 @@ void dx_sweep(dx_candidates *all)
     CA_FOR (each, all) {
         struct dx_candidate *candidate = *each;
         candidate->ranks.count = ca_unique_i32(candidate->ranks.items, candidate->ranks.count);
-        if (!candidate->is_merged && candidate->ranks.count)
+        if (!candidate->is_gone && candidate->ranks.count)
             all->items[kept++] = candidate;
     }
     all->count = kept;

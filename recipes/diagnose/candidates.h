@@ -44,7 +44,7 @@ struct dx_candidate {
     CA_VEC(struct dx_link_fix) link_fixes;
     double excess;   /* mean ms a step, on its worst rank */
     double strength; /* the excess over its threshold */
-    bool is_doubtful, is_merged;
+    bool is_doubtful, is_gone;
     const char *evidence;
     double gain, gain_last, gain_even; /* ms a step */
     ca_i32_vec victims;
@@ -72,6 +72,9 @@ bool dx_has_rank(const ca_i32_vec *ascending, int32_t rank);
 /* Fills `evening` so that, in each step, these ranks all compute for their mean. */
 void dx_even_out(const struct dx_study *study, struct dx_candidate *candidate,
                  const dx_subjects *among);
+
+/* For an imbalance: scales the transfers among its ranks down to what like groups move. */
+void dx_fix_extra_traffic(const struct dx_study *study, struct dx_candidate *candidate);
 
 /* The tests, in the order in which they run. */
 void dx_test_ranks(const struct dx_study *study, dx_candidates *all);

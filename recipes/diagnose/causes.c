@@ -8,7 +8,8 @@ void dx_sample_ranks(const struct dx_study *study, dx_ranks *sample, const dx_su
 {
     size_t stride = from->count / most + 1, before = sample->count;
     for (size_t i = 0, due = 0; i < from->count && sample->count - before < most; i++) {
-        if (i >= due && from->items[i] != except && !from->items[i]->has_lasting_excess) {
+        if (i >= due && from->items[i] != except && !from->items[i]->has_lasting_excess &&
+            !from->items[i]->is_outpaced) {
             CA_PUSH(study->arena, sample, from->items[i]->about);
             due = i + stride;
         }

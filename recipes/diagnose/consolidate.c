@@ -41,13 +41,13 @@ static void absorb_side_effects(const struct dx_study *study, dx_candidates *all
     CA_FOR (candidate, all) {
         const dx_candidates *greater = ca_map_put(&by_rank, CA_KEY((*candidate)->ranks.items[0]));
         CA_FOR (cause, greater) {
-            if (!(*candidate)->is_merged && is_side_effect(study, *candidate, *cause)) {
+            if (!(*candidate)->is_gone && is_side_effect(study, *candidate, *cause)) {
                 CA_FOR (fix, &(*candidate)->fixes)
                     CA_PUSH(study->arena, &(*cause)->fixes, *fix);
-                (*candidate)->is_merged = true;
+                (*candidate)->is_gone = true;
             }
         }
-        for (size_t i = 0; !(*candidate)->is_merged && i < (*candidate)->ranks.count; i++) {
+        for (size_t i = 0; !(*candidate)->is_gone && i < (*candidate)->ranks.count; i++) {
             dx_candidates *list = ca_map_put(&by_rank, CA_KEY((*candidate)->ranks.items[i]));
             CA_PUSH(study->arena, list, *candidate);
         }
@@ -156,7 +156,10 @@ void dx_consolidate(const struct dx_study *study, dx_candidates *all)
         dx_sweep(all);
     }
     CA_FOR (candidate, all) {
-        plan_rebalancing(study, *candidate);
+        if ((*candidate)->cause == DX_LOAD_IMBALANCE || (*candidate)->cause == DX_STAGE_IMBALANCE) {
+            plan_rebalancing(study, *candidate);
+            dx_fix_extra_traffic(study, *candidate);
+        }
         if (study->baseline)
             look_in_baseline(study, *candidate);
     }

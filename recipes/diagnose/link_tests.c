@@ -118,6 +118,26 @@ static struct dx_candidate *accuse_likeliest(const struct dx_study *study,
     return candidate;
 }
 
+/* A large group without a like one or a record of its links can only be described. */
+static const char *describe_lone_group(const struct dx_study *study)
+{
+    const struct dx_pace *heaviest = NULL;
+    struct ca_rows rows = DX_ROWS(dx_pace, study);
+    CA_EACH (dx_pace, pace, rows)
+        if (CA_KNOWN(pace->bandwidth) && (!heaviest || pace->ms > heaviest->ms))
+            heaviest = pace;
+    if (!heaviest || study->baseline ||
+        dx_typical(study, "transfer") < DX_NOTE_OF_STEP * study->mean_step)
+        return NULL;
+    CA_EACH (dx_pace, pace, rows)
+        if (pace->likeness == heaviest->likeness && pace->ranks != heaviest->ranks)
+            return NULL;
+    return ca_format(study->arena,
+                     "The heaviest %s has a bus bandwidth of %.1f GB/s, and no like group to "
+                     "compare with; --bp can give a good run",
+                     ca_collective_labels[heaviest->collective], heaviest->bandwidth);
+}
+
 const char *dx_test_links(const struct dx_study *study, dx_candidates *all)
 {
     const char *note = NULL;
@@ -151,5 +171,5 @@ const char *dx_test_links(const struct dx_study *study, dx_candidates *all)
             CA_PUSH(study->arena, &candidate->ranks, *rank);
     }
     dx_sweep(all);
-    return note;
+    return note || candidate ? note : describe_lone_group(study);
 }

@@ -7,7 +7,7 @@ struct pace {
     uint32_t id;
     int size_class; /* 0 where sizes are unknown */
     ca_f64_vec costs;
-    double ns;
+    double bytes, ns;
 };
 
 struct dx_pacing dx_begin_pacing(const struct dx_matching *matching, uint64_t group)
@@ -33,6 +33,7 @@ uint32_t dx_add_pace(struct dx_pacing *pacing, const struct dx_instance *instanc
     if (pacing->paces.added)
         *pace = (struct pace){instance, id, size_class};
     dx_sample(pacing->paces.arena, &pace->costs, (double)transfer / (double)CA_MAX(bytes, 1));
+    pace->bytes += (double)CA_MAX(bytes, 1);
     pace->ns += (double)transfer;
     return id;
 }
@@ -88,6 +89,7 @@ static struct dx_pace summarise(const struct dx_pacing *pacing, struct pace *pac
                             spread.crosses_hosts,
                             cost,
                             pace->size_class ? factor / cost : CA_NULL_REAL,
+                            pace->bytes,
                             pace->ns / 1e6};
 }
 

@@ -178,7 +178,7 @@ void dx_illustrate(struct dx_verdict *verdict)
                     CA_KNOWN(run->released_by)
                         ? ca_format(study->arena, "after rank %d%s%s", run->released_by,
                                     run->via ? " in " : "", ca_or(run->via, ""))
-                        : NULL);
+                        : "");
     }
     if (study->has_timelines &&
         (ca_exports(job, CA_HTML) || ca_exports(job, CA_XLSX) || ca_exports(job, CA_NOTEBOOK)))

@@ -155,10 +155,14 @@ static void shorten(const struct dx_study *study, dx_candidates *all)
  */
 static bool apply_gate(const struct dx_study *study, dx_candidates *all)
 {
-    double gate = (dx_has_few_steps(study) ? DX_GATE_OF_FEW_STEPS : DX_GATE) * study->mean_step;
     size_t before = all->count;
-    CA_FOR (candidate, all)
-        (*candidate)->is_merged = fmax((*candidate)->gain, (*candidate)->gain_last) < gate;
+    CA_FOR (each, all) {
+        struct dx_candidate *candidate = *each;
+        bool is_weak =
+            dx_has_few_steps(study) || (candidate->cause == DX_SLOW_LINK && candidate->is_doubtful);
+        candidate->is_gone = fmax(candidate->gain, candidate->gain_last) <
+                             (is_weak ? DX_GATE_OF_WEAK : DX_GATE) * study->mean_step;
+    }
     dx_sweep(all);
     return all->count < before;
 }

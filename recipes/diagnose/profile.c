@@ -72,6 +72,21 @@ static double mean_clock(const struct ca_rank *rank)
     return count ? sum / count : CA_NULL_REAL;
 }
 
+static void check_one_device(struct ca_job *job, const struct ca_rank *rank)
+{
+    int32_t device = CA_NULL32;
+    CA_EACH (kernel, kernel, rank) {
+        if (kernel->kind != CA_COMPUTE || !CA_KNOWN(kernel->device))
+            continue;
+        if (CA_KNOWN(device) && kernel->device != device) {
+            ca_warn(job, "several_devices", 1,
+                    "it computes on several devices, which diagnose judges as one");
+            return;
+        }
+        device = kernel->device;
+    }
+}
+
 static void profile_timeline(struct ca_job *job, struct dx_activity *activity,
                              struct dx_rank *about)
 {
@@ -81,6 +96,7 @@ static void profile_timeline(struct ca_job *job, struct dx_activity *activity,
     dx_sign_work(job, activity, about, steps.items);
     dx_join_groups(job, activity, events.items, about);
     find_stall(activity, about);
+    check_one_device(job, activity->rank);
     CA_EMIT(job, dx_piece, about->rank, DX_SAVE(job, &events));
     CA_EMIT(job, dx_piece, about->rank, DX_SAVE(job, &steps));
 }
@@ -128,7 +144,9 @@ CA_RECIPE(diagnose_profile) = {
         {.map = map,
          .reads = CA_READS(
              CA_WANT(step, "step"),
-             CA_WANT(kernel, "step, launch_ns, kind, name, op_type, input_shapes, block_dim"),
+             CA_WANT(
+                 kernel,
+                 "step, launch_ns, device, stream, kind, name, op_type, input_shapes, block_dim"),
              CA_WANT(comm_op,
                      "step, launch_ns, stream, group_name, bytes, collective, group_size, peer"),
              CA_WANT(framework_op, "name, kind, thread, parent, input_shapes"),

@@ -156,6 +156,7 @@ CA_DECLARE_TABLE(dx_upstream, DX_UPSTREAM_COLUMNS);
     COL(i32, crosses_hosts, "Whether the members are on several hosts")                            \
     COL(f64, cost, "Median ns a byte; ns an operator where sizes are unknown")                     \
     COL(f64, bandwidth, "Bus bandwidth in GB/s")                                                   \
+    COL(f64, bytes, "Of all the operators; their number where sizes are unknown")                  \
     COL(f64, ms, "All the transfers")
 CA_DECLARE_TABLE(dx_pace, DX_PACE_COLUMNS);
 

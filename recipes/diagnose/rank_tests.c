@@ -33,7 +33,8 @@ static void find_dues(struct contest *contest)
     for (size_t step = 0; step < steps; step++) {
         values.count = 0;
         CA_FOR (peer, peers)
-            dx_sample(study->arena, &values, dx_own(*peer, step, contest->class));
+            if (dx_sets_standard(*peer, contest->class))
+                dx_sample(study->arena, &values, dx_own(*peer, step, contest->class));
         ca_sort_f64(values.items, values.count);
         for (size_t peer = 0; peer < peers->count; peer++)
             contest->due[peer * steps + step] =
@@ -43,17 +44,20 @@ static void find_dues(struct contest *contest)
     }
 }
 
-/* Among two or three peers a fault shows in every excess, so the steadiest rank tells the noise. */
-static double steadiest_noise(const struct contest *contest)
+/* A fault in half the steps of half the peers shows in every excess, but not on the steady peers.
+ */
+static double noise_of_steady(const struct contest *contest)
 {
-    double least = INFINITY;
+    struct ca_arena *arena = contest->study->arena;
+    ca_f64_vec values = {0}, deviations = {0};
     CA_FOR (peer, &contest->role->peers) {
-        ca_f64_vec values = {0};
+        values.count = 0;
         for (size_t step = 0; step < contest->study->steps.count; step++)
-            dx_sample(contest->study->arena, &values, dx_own(*peer, step, contest->class));
-        least = fmin(least, 3 * dx_deviation(&values));
+            dx_sample(arena, &values, dx_own(*peer, step, contest->class));
+        dx_sample(arena, &deviations, dx_deviation(&values));
     }
-    return least;
+    ca_sort_f64(deviations.items, deviations.count);
+    return deviations.count ? 3 * deviations.items[(deviations.count - 1) / 4] : 0;
 }
 
 static struct contest hold_contest(const struct dx_study *study, const struct dx_role *role,
@@ -69,15 +73,18 @@ static struct contest hold_contest(const struct dx_study *study, const struct dx
         for (size_t step = 0; step < study->steps.count; step++)
             dx_sample(arena, &excesses, excess_of(&contest, peer, step));
         contest.lasting[peer] = dx_median(&excesses);
-        dx_sample(arena, &lasting, contest.lasting[peer]);
+        if (dx_sets_standard(role->peers.items[peer], class))
+            dx_sample(arena, &lasting, contest.lasting[peer]);
         CA_FOR (excess, &excesses)
             dx_sample(arena, &residuals, *excess - contest.lasting[peer]);
     }
     contest.noise = dx_has_few_steps(study) ? 0 : ca_or_zero(dx_deviation(&residuals));
-    if (role->peers.count <= 3)
-        contest.noise = fmin(contest.noise, steadiest_noise(&contest));
+    if (class == DX_COMPUTE || class == DX_CLASSES)
+        contest.noise = fmin(contest.noise, noise_of_steady(&contest));
     contest.spread = lasting.count >= DX_ENOUGH_PEERS ? dx_lower_spread(&lasting) : 0;
     contest.usual = class < DX_CLASSES ? dx_usual_level(study, role, class) : 0;
+    if (class == DX_COMPUTE)
+        contest.spread = fmin(contest.spread, DX_MOST_COMPUTE_SPREAD * contest.usual);
     return contest;
 }
 
@@ -167,8 +174,9 @@ static void accuse(const struct contest *contest, size_t peer, struct charge cha
     size_t others = contest->role->peers.count - 1;
     dx_testify(study, candidate, "rank %d %s %.1f ms a step against %.1f %s", subject->about->rank,
                verbs[contest->class], own / hits, due / hits,
-               others ? ca_format(study->arena, "on its %zu peer%s", others, ca_plural(others))
-                      : "in other steps");
+               others > 1 ? ca_format(study->arena, "on its %zu peers", others)
+               : others   ? "on its peer"
+                          : "in other steps");
     candidate->strength = charge.strength;
     subject->has_lasting_excess |= charge.is_lasting && contest->class == DX_COMPUTE;
 }

@@ -5,7 +5,9 @@ enum { MOST_SAMPLED = 16 };
 
 static const char *name_of(const struct dx_study *study, const struct dx_role *role)
 {
-    return study->roles.count == 1 ? "the median rank"
+    return role->peers.count == 1 && !CA_KNOWN(role->stage)
+               ? ca_format(study->arena, "rank %d", role->peers.items[0]->about->rank)
+           : study->roles.count == 1 ? "the median rank"
            : CA_KNOWN(role->stage)
                ? ca_format(study->arena, "stage %d", role->stage)
                : ca_format(study->arena, "the role of rank %d", role->peers.items[0]->about->rank);
@@ -274,9 +276,9 @@ static void test_moving_load(const struct dx_study *study, const struct dx_role 
     CA_FOR (burst, all) {
         const struct dx_subject *subject =
             (*burst)->fixes.count ? (*burst)->fixes.items->subject : NULL;
-        (*burst)->is_merged |= subject && (*burst)->cause == DX_LOAD_IMBALANCE &&
-                               !subject->has_lasting_excess &&
-                               &study->roles.items[subject->role] == role;
+        (*burst)->is_gone |= subject && (*burst)->cause == DX_LOAD_IMBALANCE &&
+                             !subject->has_lasting_excess &&
+                             &study->roles.items[subject->role] == role;
     }
     struct dx_candidate *candidate = dx_new_candidate(study, all, DX_LOAD_IMBALANCE, DX_COMPUTE);
     CA_FOR (peer, &peers)

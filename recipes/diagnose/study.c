@@ -184,6 +184,38 @@ static void drop_cut_steps(struct dx_study *study, const struct dx_role *role, c
     }
 }
 
+/*
+ * The median is the standard unless most peers are at fault. That shows where the fastest quarter
+ * does the very same work faster; having less work does not make a rank the standard.
+ */
+static void find_outpaced(struct dx_study *study, const struct dx_role *role)
+{
+    enum { MOST_SAMPLED = 15 };
+    ca_f64_vec means = {0};
+    CA_FOR (peer, &role->peers)
+        dx_sample(study->arena, &means, dx_mean_of(study, *peer, "compute"));
+    double median = dx_lower_median(&means),
+           limit = means.count < 4
+                       ? INFINITY
+                       : (1 + DX_LASTING_COMPUTE) * means.items[CA_MAX((means.count - 1) / 4, 1)];
+    if (!study->has_timelines || !(median > limit))
+        return;
+    dx_ranks fast = {0};
+    CA_FOR (peer, &role->peers)
+        if (fast.count < MOST_SAMPLED && dx_mean_of(study, *peer, "compute") <= limit)
+            CA_PUSH(study->arena, &fast, (*peer)->about);
+    size_t stride = role->peers.count / 32 + 1, slower = 0;
+    for (size_t i = 0; i < role->peers.count; i += stride) {
+        const struct dx_subject *peer = role->peers.items[i];
+        if (dx_mean_of(study, peer, "compute") > limit && peer->about->has_shapes &&
+            dx_contrast_work(study->job, peer->about, &fast).slowness > 1 + DX_STAGE_SPEED)
+            slower += stride;
+    }
+    CA_FOR (peer, &role->peers)
+        (*peer)->is_outpaced =
+            4 * slower >= role->peers.count && dx_mean_of(study, *peer, "compute") > limit;
+}
+
 static void find_levels(struct dx_study *study, struct dx_role *role)
 {
     ca_f64_vec values = {0};
@@ -192,7 +224,8 @@ static void find_levels(struct dx_study *study, struct dx_role *role)
         for (enum dx_class class = 0; class < DX_CLASSES; class ++) {
             values.count = 0;
             CA_FOR (peer, &role->peers)
-                dx_sample(study->arena, &values, dx_own(*peer, step, class));
+                if (dx_sets_standard(*peer, class))
+                    dx_sample(study->arena, &values, dx_own(*peer, step, class));
             role->level[step][class] = dx_lower_median(&values);
         }
     }
@@ -212,6 +245,7 @@ struct dx_study *dx_open_study(struct ca_job *job, bool is_baseline)
     ca_i32_vec cut = {0};
     CA_FOR (role, &study->roles) {
         drop_cut_steps(study, role, &cut);
+        find_outpaced(study, role);
         find_levels(study, role);
     }
     leave_out(study, &cut, "in some steps, where the trace lacks much of the peers' communication");

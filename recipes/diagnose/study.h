@@ -11,6 +11,7 @@ struct dx_subject {
     const struct dx_step **steps;     /* by position in the study's; NULL where it has none */
     int32_t stage, pipeline;          /* stated or inferred, or unknown */
     size_t role;
+    bool is_outpaced;        /* its compute sets no standard: a faster minority of its peers does */
     bool has_lasting_excess; /* of compute over its peers */
 };
 
@@ -58,6 +59,11 @@ double dx_typical(const struct dx_study *study, const char *column);
 /* A role's level, as the median over the steps. */
 double dx_usual_level(const struct dx_study *study, const struct dx_role *role,
                       enum dx_class class);
+
+static inline bool dx_sets_standard(const struct dx_subject *subject, enum dx_class class)
+{
+    return !subject->is_outpaced || (class != DX_COMPUTE && class != DX_CLASSES);
+}
 
 static inline bool dx_has_few_steps(const struct dx_study *study)
 {

@@ -12,6 +12,8 @@
 #define DX_LASTING_OF_STEP 0.02
 #define DX_LASTING_COMPUTE 0.03
 #define DX_IDLE_EXCESS 0.25
+/* Sound devices differ by no more than this deviation; a wider spread is itself the fault. */
+#define DX_MOST_COMPUTE_SPREAD 0.015
 /* An excess in single steps, likewise. */
 #define DX_BURST_COMPUTE_OF_STEP 0.05
 #define DX_BURST_COMPUTE 0.10
@@ -43,9 +45,9 @@
 /* A recorded link's bandwidth against the median of its transport. */
 #define DX_SLOW_LINK_SHARE 0.7
 
-/* The gain that makes a finding, of the mean step: with enough steps, and without. */
+/* The gain that makes a finding, of the mean step; and with few steps or a vague suspect. */
 #define DX_GATE 0.02
-#define DX_GATE_OF_FEW_STEPS 0.05
+#define DX_GATE_OF_WEAK 0.05
 #define DX_VICTIM_OF_STEP 0.01
 /* Beyond these, confidence is low: the replay's error, and blocked time that matched nothing. */
 #define DX_REPLAY_ERROR 0.05

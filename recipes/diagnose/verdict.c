@@ -1,25 +1,23 @@
 /* The findings: as rows of Diagnosis, and as one screen of text. */
 #include "diagnose/verdict.h"
 
-enum { WIDTH = 96, MOST_IN_FULL = 3, MOST_SAID = 6, MOST_HOPS = 4 };
+enum { WIDTH = 96, MOST_IN_FULL = 3, MOST_SAID = 6, MOST_HOPS = 3 };
 
 CA_DEFINE_TABLE(diagnosis, DIAGNOSIS_COLUMNS, .name = "Diagnosis",
                 .doc = "Each finding: which ranks slow the job, why, and what a fix wins",
                 .keep_empty = true);
 
 static const char *const advice[DX_CAUSES] = {
-    [DX_SLOW_COMPUTE] = "Check the device's clock, temperature, power cap and other users; replace "
-                        "it if they are normal.",
-    [DX_SLOW_HOST] = "Look for CPU contention, core and NUMA binding, and logging or I/O on that "
-                     "rank; record garbage collection to rule it out.",
-    [DX_DATALOADER] = "Give the loader more workers or prefetching, and check the storage and the "
-                      "samples that it reads.",
-    [DX_GC_PAUSES] = "Call gc.disable() or gc.freeze(), and collect on all ranks in the same step "
-                     "every so often.",
-    [DX_SLOW_LINK] =
-        "Check the port, cable and error counters of that link, then run a bandwidth test on it.",
+    [DX_SLOW_COMPUTE] =
+        "Check the device's clock, temperature and power cap; swap it if they are normal.",
+    [DX_SLOW_HOST] =
+        "Look for CPU contention, wrong core binding, logging or I/O; record gc as well.",
+    [DX_DATALOADER] =
+        "Add loader workers or prefetching, and check the storage that it reads from.",
+    [DX_GC_PAUSES] = "Call gc.disable(), and collect on all ranks in the same step every so often.",
+    [DX_SLOW_LINK] = "Check the link's port, cable and error counters, then run a bandwidth test.",
     [DX_STAGE_IMBALANCE] =
-        "Move layers off that stage, or give the embedding and the loss a stage of their own.",
+        "Move layers off that stage, or give the embedding and loss stages of their own.",
     [DX_LOAD_IMBALANCE] = "Even out the work: pack batches by length, or rebalance the experts.",
     [DX_SLOW_NODE] = "Take the host out of the job, then check its cooling, power and CPU load.",
 };
@@ -88,32 +86,50 @@ static const char *describe_gain(const struct dx_verdict *verdict,
     return ca_buffer_text(&text);
 }
 
-/* Reads the path from the focus step's end back to the culprit. NULL if it does not get there. */
+typedef CA_VEC(const struct critical_run *) runs;
+
+static bool has_rank(const runs *hops, int32_t rank)
+{
+    CA_FOR (hop, hops)
+        if ((*hop)->rank == rank)
+            return true;
+    return false;
+}
+
+/* The longest chain of waits that leads to a culprit in the focus step, if the path meets one. */
 static const char *describe_chain(const struct dx_verdict *verdict,
                                   const struct dx_candidate *finding)
 {
     const struct dx_study *study = verdict->study;
     struct ca_buffer text = {.arena = study->arena};
     double on_culprits = 0, all = 0;
-    CA_VEC(const struct critical_run *) hops = {0};
+    runs hops = {0}, longest = {0};
+    bool is_open = false;
     CA_FOR (run, &verdict->path) {
         if (run->step != study->steps.items[verdict->focus])
             continue;
         bool is_culprit = dx_has_rank(&finding->ranks, run->rank);
         all += (double)CA_DURATION(run);
         on_culprits += is_culprit ? (double)CA_DURATION(run) : 0;
-        if (is_culprit && ca_ms(CA_DURATION(run)) > finding->excess / 20)
+        if (is_culprit) {
+            is_open = true;
             hops.count = 0;
-        else if (CA_KNOWN(run->released_by))
+        } else if (is_open && CA_KNOWN(run->released_by) && !has_rank(&hops, run->rank)) {
             CA_PUSH(study->arena, &hops, run);
+        } else if (CA_KNOWN(run->released_by)) {
+            is_open = false;
+        }
+        if (hops.count > longest.count && hops.count <= MOST_HOPS)
+            longest = (runs){ca_copy(study->arena, hops.items, hops.count * sizeof *hops.items),
+                             hops.count};
     }
     if (!(on_culprits > 0) || finding->cause == DX_SLOW_LINK ||
         study->subjects.count == finding->ranks.count)
         return NULL;
     ca_printf(&text, "%.0f%% of the critical path lies on %s", 100 * on_culprits / all,
               finding->ranks.count == 1 ? "this rank" : "these ranks");
-    for (size_t left = CA_MIN(hops.count, MOST_HOPS), shown = 0; left--; shown++) {
-        const struct critical_run *hop = hops.items[left];
+    for (size_t left = longest.count, shown = 0; left--; shown++) {
+        const struct critical_run *hop = longest.items[left];
         ca_printf(&text, "%s waits%s%s for %d",
                   shown ? ", which" : ca_format(study->arena, "; rank %d", hop->rank),
                   hop->via ? " in " : "", ca_or(hop->via, ""), hop->released_by);
@@ -177,8 +193,8 @@ void dx_pronounce(const struct dx_verdict *verdict)
     if (count > MOST_SAID)
         ca_say(study->job, "The table Diagnosis has %zu more.", count - MOST_SAID);
     if (count > 1 && verdict->is_replayed)
-        ca_say(study->job, "Fixing all %zu wins %.1f ms a step (%.1f%%).", count,
-               verdict->gain_of_all, 100 * verdict->gain_of_all / study->mean_step);
+        ca_say(study->job, "Fixing all of them wins %.1f ms a step (%.1f%%).", verdict->gain_of_all,
+               100 * verdict->gain_of_all / study->mean_step);
     if (!count)
         ca_say(study->job,
                "No finding: no rank, stage or link%s costs enough step time to be worth fixing.",

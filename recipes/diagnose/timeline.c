@@ -1,0 +1,332 @@
+/* timeline: the chosen ranks and steps as one trace for Perfetto, on one clock. */
+#include "diagnose/clocks.h"
+#include "diagnose/diagnose.h"
+
+#include <clusteran/json.h>
+
+#define TRACE_FILE "timeline.json"
+
+enum { MOST_ARROWS = 16 };
+/* Track numbers within a rank. A stream's is its id plus STREAMS; a thread's, its id. */
+enum { STEP_TRACK = 1, GC_TRACK, STREAMS = 1 << 24, GROUP_TRACKS = 1 << 25 };
+
+#define ARRIVAL_COLUMNS(COL)                                                                       \
+    COL(i64, group, "As in events")                                                                \
+    COL(i32, instance, "In that group")                                                            \
+    COL(i32, rank, "Rank")                                                                         \
+    COL(i64, track, "Of the operator")                                                             \
+    COL(ns, start, "In the trace")                                                                 \
+    COL(ns, end, "Likewise")
+CA_TABLE(arrival, ARRIVAL_COLUMNS, .key = "group, instance");
+
+#define DRAWN_COLUMNS(COL)                                                                         \
+    COL(i32, rank, "Rank")                                                                         \
+    COL(i64, slices, "Written for it")
+CA_TABLE(drawn, DRAWN_COLUMNS);
+
+struct plan {
+    struct ca_map ranks; /* to a struct planned */
+    ca_ns origin;
+    bool is_cut;
+};
+
+struct planned {
+    struct dx_clock clock;
+    struct ca_blob program;
+};
+
+static void choose_ranks(struct ca_job *job, struct plan *plan)
+{
+    size_t most = (size_t)ca_option_int(job, "max_ranks");
+    struct ca_map clocks = CA_MAP(ca_scratch(job), struct dx_clock);
+    ca_i32_vec wanted = {0};
+    /* When all do not fit, those at fault come first, then those that the path runs through. */
+    CA_EACH (diagnosis, finding, job) {
+        ca_i32_vec ranks = ca_parse_ranks(ca_scratch(job), finding->ranks);
+        for (size_t i = 0; i < CA_MIN(ranks.count, most / 4 + 1); i++)
+            CA_PUSH(ca_scratch(job), &wanted, ranks.items[i]);
+    }
+    CA_EACH (critical_run, run, job)
+        CA_PUSH(ca_scratch(job), &wanted, run->rank);
+    CA_EACH (dx_clock, clock, job) {
+        *(struct dx_clock *)ca_map_put(&clocks, CA_KEY(clock->rank)) = *clock;
+        CA_PUSH(ca_scratch(job), &wanted, clock->rank);
+    }
+    CA_FOR (rank, &wanted) {
+        const struct dx_clock *clock = ca_map_get(&clocks, CA_KEY(*rank));
+        if (!clock || plan->ranks.values.count == most)
+            continue;
+        ((struct planned *)ca_map_put(&plan->ranks, CA_KEY(*rank)))->clock = *clock;
+        plan->origin = CA_MIN(plan->origin, dx_align(clock, clock->start));
+    }
+    plan->is_cut = clocks.values.count > most;
+}
+
+static bool make_plan(struct ca_job *job)
+{
+    if (ca_option_int(job, "max_ranks") < 1)
+        return ca_bad_usage(job, "--max_ranks must be 1 or more");
+    struct plan *plan = CA_NEW(ca_run_arena(job), struct plan, 1);
+    *plan = (struct plan){CA_MAP(ca_run_arena(job), struct planned), INT64_MAX};
+    choose_ranks(job, plan);
+    CA_EACH (dx_program, program, job) {
+        struct planned *planned = ca_map_get(&plan->ranks, CA_KEY(program->rank));
+        if (planned)
+            planned->program = program->events;
+    }
+    ca_set_state(job, plan);
+    return plan->ranks.values.count ||
+           ca_no_data(job, "it has step summaries but no timelines. They are recorded by %s",
+                      kernel_table.recorded_by);
+}
+
+static bool is_planned(struct ca_job *job, int32_t rank)
+{
+    return ca_map_get(&((const struct plan *)ca_state(job))->ranks, CA_KEY(rank));
+}
+
+/* Begins an event, which the caller closes with a brace. */
+static void open_event(struct ca_buffer *out, const char *phase, const char *name, int64_t process,
+                       int64_t track)
+{
+    ca_printf(out, ",\n{\"ph\": \"%s\", \"pid\": %lld, \"tid\": %lld, \"name\": ", phase,
+              (long long)process, (long long)track);
+    ca_json_string(out, ca_or(name, "?"));
+}
+
+static void put_label(struct ca_buffer *out, const char *what, int64_t process, int64_t track,
+                      const char *label)
+{
+    open_event(out, "M", what, process, track);
+    ca_put(out, ", \"args\": {\"name\": ");
+    ca_json_string(out, label);
+    ca_put(out, "}}");
+}
+
+static void put_span(struct ca_buffer *out, const char *category, ca_ns start, ca_ns end)
+{
+    ca_printf(out, ", \"cat\": \"%s\", \"ts\": ", category);
+    ca_put_us(out, start);
+    ca_put(out, ", \"dur\": ");
+    ca_put_us(out, end - start);
+}
+
+/* Perfetto reserves process 0, and the critical path comes first. */
+enum { PATH_PROCESS = 1 };
+
+static int64_t process_of(int32_t rank)
+{
+    return (int64_t)rank + 2;
+}
+
+struct pen {
+    struct ca_job *job;
+    const struct ca_rank *rank;
+    const struct planned *planned;
+    ca_ns origin, from, until; /* the span to draw, in the trace's time */
+    struct ca_buffer *out;
+    struct ca_map tracks;
+    int64_t slices;
+};
+
+static ca_ns trace_time(const struct pen *pen, ca_ns time)
+{
+    return dx_align(&pen->planned->clock, time) - pen->origin;
+}
+
+/* Returns whether it lies in the span; if so the caller closes it. */
+static bool open_slice(struct pen *pen, const char *category, const char *name, int64_t track,
+                       ca_ns start, ca_ns end)
+{
+    start = trace_time(pen, start);
+    end = trace_time(pen, end);
+    if (end <= pen->from || start >= pen->until)
+        return false;
+    ca_map_put(&pen->tracks, CA_KEY(track));
+    if (pen->tracks.added) {
+        struct ca_arena *arena = pen->tracks.arena;
+        put_label(pen->out, "thread_name", process_of(pen->rank->id), track,
+                  track >= GROUP_TRACKS
+                      ? ca_format(arena, "communication %lld", (long long)track - GROUP_TRACKS)
+                  : track >= STREAMS ? ca_format(arena, "stream %lld", (long long)track - STREAMS)
+                  : track > GC_TRACK ? ca_format(arena, "thread %lld", (long long)track)
+                                     : category);
+    }
+    open_event(pen->out, "X", name, process_of(pen->rank->id), track);
+    put_span(pen->out, category, start, end);
+    pen->slices++;
+    return true;
+}
+
+static void put_slice(struct pen *pen, const char *category, const char *name, int64_t track,
+                      ca_ns start, ca_ns end)
+{
+    if (open_slice(pen, category, name, track, start, end))
+        ca_put_char(pen->out, '}');
+}
+
+static void put_operator(struct pen *pen, const struct dx_event *event)
+{
+    const struct comm_op *op = CA_AT(comm_op, pen->rank, event->id);
+    int64_t track = GROUP_TRACKS + event->lane;
+    if (!op || !open_slice(pen, "communication", op->name, track, op->start_ns, op->end_ns))
+        return;
+    ca_put(pen->out, ", \"args\": {");
+    if (CA_KNOWN(op->bytes))
+        ca_printf(pen->out, "\"bytes\": %lld", (long long)op->bytes);
+    if (event->members > 1) {
+        ca_json_next(pen->out);
+        ca_printf(pen->out, "\"wait_us\": %.3f, \"transfer_us\": %.3f, \"arrived_last\": %s",
+                  (event->duration - event->transfer) / 1e3, event->transfer / 1e3,
+                  event->is_last ? "true" : "false");
+    }
+    ca_put(pen->out, "}}");
+    int32_t instances[] = {event->instance, event->also};
+    for (size_t i = 0; i < CA_COUNT(instances); i++)
+        if (CA_KNOWN(instances[i]))
+            CA_EMIT(pen->job, arrival, (int64_t)event->group, instances[i], pen->rank->id, track,
+                    trace_time(pen, op->start_ns), trace_time(pen, op->end_ns));
+}
+
+static bool draw_rank(struct ca_job *job, const struct ca_rank *rank)
+{
+    const struct plan *plan = ca_state(job);
+    const struct planned *planned = ca_map_get(&plan->ranks, CA_KEY(rank->id));
+    const struct dx_event *events = ca_blob_load(job, planned->program);
+    size_t count = planned->program.size / sizeof *events;
+    struct pen pen = {job,
+                      rank,
+                      planned,
+                      plan->origin,
+                      events->at - plan->origin,
+                      events[count - 1].at - plan->origin,
+                      ca_file(job, TRACE_FILE),
+                      CA_MAP(ca_scratch(job), bool)};
+    const char *host = rank->capture->host;
+    put_label(
+        pen.out, "process_name", process_of(rank->id), 0,
+        ca_format(ca_scratch(job), "rank %d%s%s", rank->id, host ? " on " : "", ca_or(host, "")));
+    CA_EACH (step, step, rank)
+        put_slice(&pen, "steps",
+                  CA_KNOWN(step->step) ? ca_format(ca_scratch(job), "step %d", step->step) : "step",
+                  STEP_TRACK, step->start_ns, step->end_ns);
+    CA_EACH (gc, pause, rank)
+        put_slice(&pen, "gc", "garbage collection", GC_TRACK, pause->start_ns, pause->end_ns);
+    bool has_kernels = false;
+    CA_EACH (kernel, kernel, CA_ALL_ROWS(kernel, rank)) {
+        has_kernels |= kernel->kind != CA_COMMUNICATION;
+        if (kernel->kind != CA_COMMUNICATION)
+            put_slice(&pen, "kernel", kernel->name,
+                      (int64_t)STREAMS + (kernel->stream & (STREAMS - 1)), kernel->start_ns,
+                      kernel->end_ns);
+    }
+    bool wants_operators = !has_kernels || ca_option_set(job, "host_operators");
+    CA_EACH (framework_op, op, rank)
+        if (wants_operators || op->kind == CA_OP_ANNOTATION ||
+            ca_starts_with(op->name, "enumerate(DataLoader)"))
+            put_slice(&pen, "host", op->name, CA_MAX(op->thread & (STREAMS - 1), GC_TRACK + 1),
+                      op->start_ns, op->end_ns);
+    for (size_t i = 0; i < count; i++)
+        if (events[i].kind == DX_ISSUE)
+            put_operator(&pen, &events[i]);
+    CA_EMIT(job, drawn, rank->id, pen.slices);
+    return true;
+}
+
+static void put_arrow_end(struct ca_buffer *out, const char *phase, uint64_t id,
+                          const struct arrival *at, ca_ns time)
+{
+    open_event(out, phase, "released", process_of(at->rank), at->track);
+    ca_printf(out, ", \"cat\": \"wait\", \"id\": %llu, \"bp\": \"e\", \"ts\": ",
+              (unsigned long long)(id >> 12));
+    ca_put_us(out, time);
+    ca_put_char(out, '}');
+}
+
+/* From the member that started last to those that waited for it. */
+static bool draw_arrows(struct ca_job *job, const struct ca_group *group)
+{
+    const struct arrival *last = CA_FIRST(arrival, group);
+    CA_EACH (arrival, member, group)
+        last = member->start > last->start ? member : last;
+    size_t drawn = 0;
+    CA_EACH (arrival, member, group) {
+        if (member == last || member->end <= last->start || drawn++ >= MOST_ARROWS)
+            continue;
+        uint64_t id = dx_mix(dx_mix((uint64_t)member->group, (uint64_t)member->instance),
+                             (uint64_t)member->rank);
+        put_arrow_end(ca_file(job, TRACE_FILE), "s", id, last, last->start);
+        put_arrow_end(ca_file(job, TRACE_FILE), "f", id, member,
+                      last->start + (member->end - last->start) / 2);
+    }
+    return true;
+}
+
+static bool begin_trace(struct ca_job *job)
+{
+    const struct plan *plan = ca_state(job);
+    struct ca_buffer *out = ca_file(job, TRACE_FILE);
+    ca_printf(out,
+              "{\"displayTimeUnit\": \"ms\", \"origin_ns\": \"%lld\", \"traceEvents\": [\n"
+              "{\"ph\": \"M\", \"pid\": %d, \"name\": \"process_name\", \"args\": {\"name\": "
+              "\"Critical path\"}}",
+              (long long)plan->origin, PATH_PROCESS);
+    ca_ns reached = INT64_MIN;
+    CA_EACH (critical_run, run, job) {
+        /* Stretches may overlap by the clocks' error, which a track cannot show. */
+        ca_ns start = CA_MAX(run->start_ns - plan->origin, reached);
+        reached = CA_MAX(run->end_ns - plan->origin, start);
+        const char *name = ca_format(ca_scratch(job), "rank %d: %s", run->rank, run->mostly);
+        open_event(out, "X", name, PATH_PROCESS, 1);
+        put_span(out, "critical_path", start, reached);
+        ca_printf(out, ", \"args\": {\"rank\": %d}}", run->rank);
+    }
+    return true;
+}
+
+static bool end_trace(struct ca_job *job)
+{
+    const struct plan *plan = ca_state(job);
+    ca_i32_vec ranks = {0};
+    int64_t slices = 0;
+    CA_EACH (drawn, rank, job) {
+        CA_PUSH(ca_scratch(job), &ranks, rank->rank);
+        slices += rank->slices;
+    }
+    ca_put(ca_file(job, TRACE_FILE), "\n]}\n");
+    ca_say(job, "%s has %lld slices of %s; open it in Perfetto", TRACE_FILE, (long long)slices,
+           ca_name_ranks(ca_scratch(job), ranks.items, ranks.count));
+    if (plan->is_cut)
+        ca_say(job,
+               "The ranks at fault and on the critical path came first; --max_ranks draws more");
+    return true;
+}
+
+#define PLANNING_TABLES                                                                            \
+    CA_TABLES(&diagnosis_table, &critical_run_table, &dx_clock_table, &dx_program_table)
+
+CA_RECIPE(timeline) = {
+    .abi = CA_ABI,
+    .name = "timeline",
+    .summary = "One clock-aligned trace of many ranks for Perfetto, with the critical path",
+    .doc = "Writes `timeline.json` for the ranks and step of `--rank_list` and `--step_id`. Arrows "
+           "lead\n"
+           "from the last member of a collective, send or receive to those that waited for it, and "
+           "the\n"
+           "first track is the job's critical path.",
+    .options = CA_OPTIONS({"max_ranks", CA_INT_OPTION,
+                           "Most ranks to draw; those at fault come first", "N", "64"},
+                          {"host_operators", CA_SWITCH, "Also draw every framework operator"}),
+    .needs = CA_RECIPES(&diagnose_recipe, &diagnose_profile_recipe),
+    .on_request = true,
+    .stages = CA_STAGES({.once = begin_trace, .prepare = make_plan, .uses = PLANNING_TABLES},
+                        {.map = draw_rank,
+                         .wants = is_planned,
+                         .prepare = make_plan,
+                         .uses = PLANNING_TABLES,
+                         .reads = CA_READS(CA_WANT(step, "step"), CA_WANT(gc, ""),
+                                           CA_WANT(kernel, "name, kind, stream"),
+                                           CA_WANT(comm_op, "name, bytes"),
+                                           CA_WANT(framework_op, "name, kind, thread"))},
+                        {.reduce = draw_arrows, .over = &arrival_table}, {.once = end_trace}),
+};

@@ -1,0 +1,80 @@
+"""Diagnoses of real recordings, and of jobs from another simulator, whose faults are known."""
+import pytest
+
+from reference import capture
+
+
+def verdict(clusteran, name, *arguments):
+    result = clusteran.run("diagnose", capture(name), *arguments)
+    return result, result.rows("Diagnosis")
+
+
+def accused(findings):
+    return [(finding["cause"], finding["ranks"]) for finding in findings]
+
+
+def mean(result, column, rank):
+    return result.select(f"SELECT avg({column}) FROM DiagnosisRankStep WHERE rank = {rank}")[0][0]
+
+
+def test_a_healthy_recording_has_no_finding(clusteran):
+    result, findings = verdict(clusteran, "gloo-healthy")
+    assert findings == []
+    assert mean(result, "step_ms", 0) == pytest.approx(317, abs=1)
+    assert all(mean(result, "compute_ms", rank) == pytest.approx(300, rel=0.02) for rank in range(4))
+
+
+@pytest.mark.parametrize("narrowing", [("--rank_list", "0,3"), ("--rank_list", "1-3"), ("--step_id", 4)])
+def test_nor_has_a_part_of_it(clusteran, narrowing):
+    assert verdict(clusteran, "gloo-healthy", *narrowing)[1] == []
+
+
+@pytest.mark.parametrize("has_baseline", [False, True])
+def test_a_recorded_slow_loader(clusteran, has_baseline):
+    result, findings = verdict(clusteran, "gloo-dataloader", *(["--bp", capture("gloo-healthy")] * has_baseline))
+    assert accused(findings) == [("dataloader", "2")]
+    assert findings[0]["gain_us"] == pytest.approx(208e3, rel=0.02)
+    assert findings[0]["victims"] == "0,1,3"
+    assert mean(result, "dataloader_ms", 2) == pytest.approx(210, abs=1)
+    assert mean(result, "step_ms", 2) == pytest.approx(544, abs=4)
+
+
+def test_two_slow_hosts_in_a_megatron_step(clusteran):
+    result, findings = verdict(clusteran, "kineto-megatron-8rank")
+    assert accused(findings) == [("slow_host", "0"), ("slow_host", "6")]
+    assert [finding["gain_us"] for finding in findings] == pytest.approx([164e3, 131e3], rel=0.01)
+    assert [mean(result, "host_ms", rank) for rank in (0, 6, 2)] == pytest.approx([231, 209, 66], abs=1)
+    assert "Fixing all of them wins 328" in result.stdout
+
+
+@pytest.mark.parametrize("name, wait", [("ascend-db-level1", "88 ms, for absent rank 6"),
+                                        ("ascend-text-level1", "79 ms, for absent rank 5")])
+def test_waiting_for_an_absent_rank_is_a_note(clusteran, name, wait):
+    result, findings = verdict(clusteran, name)
+    assert findings == []
+    assert "2 of 8 ranks, 1 step" in result.stdout
+    assert f"Rank 0's longest wait is {wait}" in " ".join(result.stdout.split())
+
+
+@pytest.mark.parametrize("name", ["sim-db-16", "sim-text-16", "sim-kineto-16"])
+def test_the_gain_is_the_distance_to_the_healthy_twin(clusteran, name):
+    healthy, none = verdict(clusteran, "sim-db-16-base")
+    healthy_step = mean(healthy, "step_ms", 0)
+    result, findings = verdict(clusteran, name)
+    assert none == [] and accused(findings) == [("slow_compute", "11")]
+    assert findings[0]["gain_us"] / 1e3 == pytest.approx(mean(result, "step_ms", 0) - healthy_step, rel=0.03)
+
+
+def test_an_overloaded_expert(clusteran):
+    assert accused(verdict(clusteran, "sim-db-moe-8")[1]) == [("load_imbalance", "6")]
+
+
+def test_a_link_that_is_slow_in_one_step(clusteran):
+    findings = verdict(clusteran, "sim-db-link-16")[1]
+    assert accused(findings) == [("slow_link", "5")] and findings[0]["steps"] == "4"
+
+
+@pytest.mark.parametrize("name", ["ascend-4rank-pp", "ascend-4rank-pp-text"])
+def test_a_heavy_stage_from_summaries_alone(clusteran, name):
+    findings = verdict(clusteran, name)[1]
+    assert accused(findings) == [("stage_imbalance", "2,3")] and findings[0]["confidence"] == "low"
