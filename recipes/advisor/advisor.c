@@ -62,6 +62,9 @@ static bool check_rank(struct ca_job *job, const struct ca_rank *rank)
 {
     const struct adv_settings *settings = ca_state(job);
     struct adv_facts facts = adv_gather_facts(ca_scratch(job), rank);
+    if (!facts.step_time && !facts.has_operators && !CA_FIRST(runtime_call, rank) &&
+        !CA_FIRST(comm_time, rank))
+        return ca_no_data(job, "it has no steps, kernels or calls to check");
     warn_of_other_framework(job, &facts);
     CA_EMIT(job, adv_capture, ca_format_title((enum ca_format)rank->capture->format), rank->id,
             facts.steps, facts.step_time);
@@ -108,7 +111,7 @@ static const struct ca_read reads[] = {
     CA_WANT(transfer, "type, transport, link, bytes, comm_op"),
     CA_WANT(comm_time, "step, type, name, group_name, start_us, elapsed_ms"),
     CA_WANT(comm_bandwidth, "step, name, group_name, transport, transit_mb, transit_ms, bandwidth"),
-    CA_WANT(framework_op, "name, parent, call_stack"),
+    CA_WANT(framework_op, "name, kind, parent, call_stack"),
     CA_WANT(runtime_call, "name, level, op"),
     CA_WANT(frequency, "mhz"),
     CA_WANT(gc, ""),

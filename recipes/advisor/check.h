@@ -58,6 +58,8 @@ struct adv_facts {
     CA_VEC(struct adv_kernel) kernels; /* by start, without copies */
     ca_ns kernel_time;
     bool has_ratios;
+    bool has_operators;                 /* of a framework, not just a user's ranges */
+    bool has_api_calls;                 /* into AscendCL, CUDA or HIP, not just launches of nodes */
     ca_intervals busy;                  /* some kernel runs */
     CA_VEC(struct adv_traffic) traffic; /* empty without the sizes of transfers */
 };

@@ -111,6 +111,16 @@ static void measure_steps(const struct ca_rank *rank, struct adv_facts *facts)
     facts->step_time = total / facts->steps;
 }
 
+static void look_at_host(const struct ca_rank *rank, struct adv_facts *facts)
+{
+    bool is_ascend = ca_is_ascend((enum ca_format)rank->capture->format);
+    CA_EACH (framework_op, op, rank)
+        facts->has_operators |= op->kind == CA_OP_OPERATOR;
+    CA_EACH (runtime_call, call, rank)
+        facts->has_api_calls =
+            facts->has_api_calls || !is_ascend || ca_same_text(call->level, "acl");
+}
+
 struct adv_facts adv_gather_facts(struct ca_arena *arena, const struct ca_rank *rank)
 {
     enum ca_format format = (enum ca_format)rank->capture->format;
@@ -121,6 +131,7 @@ struct adv_facts adv_gather_facts(struct ca_arena *arena, const struct ca_rank *
     gather_kernels(arena, rank, &facts);
     gather_traffic(arena, rank, &facts);
     measure_steps(rank, &facts);
+    look_at_host(rank, &facts);
     return facts;
 }
 

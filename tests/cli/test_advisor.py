@@ -141,6 +141,20 @@ def test_each_stage_is_compared_within_itself(clusteran):
     assert totals == pytest.approx({"Kernel compare R0 vs R1": 1.3, "Kernel compare R3 vs R2": 1.5}, rel=0.05)
 
 
+def test_culprits_that_mask_each_other_are_both_shown(clusteran):
+    job = simulate(tp=1, pp=1, dp=8, faults=["slow_compute:1:1.4", "dataloader:6:1.4"])
+    advice = Advice(clusteran, job)
+    assert {row[1:4] for row in advice.rows("Findings")[:2]} == {("high", "Slow compute", "rank 1"),
+                                                                 ("high", "Slow data loading", "rank 6")}
+    assert "mask it" in advice.stdout
+
+
+def test_a_selected_step_leaves_out_the_others(clusteran):
+    job = simulate(tp=1, pp=1, dp=2, faults=["dataloader:1:2:3"])
+    assert "triggered" in Advice(clusteran, job, "--step_id", 3).results(24)
+    assert list(Advice(clusteran, job, "--step_id", 2).results(24)) == ["passed"]
+
+
 def test_a_benchmark_names_the_rank_and_kernel_that_lost_most(clusteran, data):
     for run, slow in (("base", 0), ("now", 700)):
         for number in (0, 1):
@@ -209,6 +223,12 @@ def test_input_text_stays_text(clusteran, data):
 def test_bad_arguments(clusteran, data, arguments, status, message):
     result = clusteran("advisor", *arguments, "-d", one_rank(data), "-o", clusteran.output, status=status)
     assert message in result.stderr and not list(clusteran.output.rglob("*"))
+
+
+def test_a_capture_with_nothing_to_check_fails(clusteran, data):
+    (data / "requests.csv").write_text("time_s,latency_ms,batch,dropped\n1,5,1,0\n2,5,1,0\n")
+    clusteran("advisor", "all", "-d", data, "-o", clusteran.output, status=1)
+    assert not list(clusteran.output.rglob("*"))
 
 
 def test_rules_change_limits_and_words_and_switch_checks_off(clusteran, data, tmp_path):

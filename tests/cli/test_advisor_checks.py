@@ -442,8 +442,16 @@ def test_short_gaps_between_kernels_point_to_the_launches(clusteran, data, gaps,
 def test_checks_without_their_facts_are_skipped_and_say_what_to_collect(clusteran, data):
     advice = Advice(clusteran, write(data, npu()))
     skipped = {row[0] for row in advice.rows("Checks") if row[2] == "skipped"}
-    assert skipped == {1, 3, 4, 5, 6, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 20, 22}
+    assert skipped == {1, 3, 4, 5, 6, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 20, 22, 24}
     assert "aic_metrics" in advice.remark(18) and "gc_detect_threshold" in advice.remark(22)
+
+
+def test_launches_and_user_ranges_alone_do_not_pass_the_hosts_checks(clusteran, data):
+    rank = AscendRank(0)
+    rank.kernel("Only", 10, 20, launch=5)
+    rank.op("forward", 0, 30, kind="mstx")
+    advice = Advice(clusteran, write(data, rank))
+    assert [list(advice.results(number)) for number in (7, 23, 24, 25, 26, 27, 28)] == [["skipped"]] * 7
 
 
 @pytest.mark.parametrize("op_type, shapes, counters, remark", [
@@ -459,7 +467,9 @@ def test_names_the_limit_of_a_kernel(clusteran, data, op_type, shapes, counters,
     rank = npu()
     measured(rank, "k", 100, 200, counters, op_type=op_type, shapes=shapes, outputs="2,8,256,8")
     sheet = f"{'Cube' if op_type == 'MatMul' else 'FA'} Operator Perf Analysis"
-    assert [row[1] for row in Advice(clusteran, write(data, rank)).rows(sheet)] == [remark]
+    advice = Advice(clusteran, write(data, rank))
+    assert [row[1] for row in advice.rows(sheet)] == [remark]
+    assert advice.problem(sheet)["suggestion"].startswith("1. Pad") == ("no multiple" in remark)
 
 
 def test_vector_kernels_are_ranked_by_time_times_headroom(clusteran, data):

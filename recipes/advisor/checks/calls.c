@@ -11,6 +11,7 @@ struct tally {
 struct tallies {
     struct tally all;
     struct ca_map by_name;
+    bool is_seen; /* some event has the name, however short */
 };
 
 static void add_event(struct ca_arena *arena, struct tally *tally, ca_str name, ca_ns start,
@@ -42,16 +43,19 @@ static struct tallies tally_events(struct adv_check *check)
     struct tallies tallies = {.by_name = CA_MAP(check->arena, struct tally)};
     for (size_t i = 0; i < rows.count; i++) {
         const struct ca_interval *span = ca_row(rows, i); /* every event begins with its times */
-        if (span->end - span->start < least)
-            continue;
         ca_str name = ca_cell(name_column, span).text;
         if (!adv_is_match(&matcher, name))
+            continue;
+        tallies.is_seen = true;
+        if (span->end - span->start < least)
             continue;
         add_event(check->arena, &tallies.all, name, span->start, span->end);
         add_event(check->arena, ca_map_put(&tallies.by_name, CA_KEY(name)), name, span->start,
                   span->end);
     }
-    if (!rows.count)
+    bool is_recorded =
+        table == &framework_op_table ? check->facts->has_operators : check->facts->has_api_calls;
+    if (check->rule->is_built_in ? !is_recorded : !rows.count)
         adv_skip(check, ca_format(check->arena, "no_%s", table->id));
     return tallies;
 }
@@ -125,6 +129,8 @@ void adv_check_data_loader(struct adv_check *check)
 {
     struct tallies tallies = tally_events(check);
     struct tally *all = &tallies.all;
+    if (!tallies.is_seen && !check->skipped)
+        adv_skip(check, "collect");
     if (!is_enough(check, all))
         return;
     struct adv_grid grid = grid_of(check, &tallies.by_name);

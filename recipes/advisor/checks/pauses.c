@@ -72,13 +72,11 @@ void adv_check_suspected_gc(struct adv_check *check)
 {
     ca_intervals gaps = long_gaps(check), quiet = {0};
     struct activity *activities = CA_NEW(check->arena, struct activity, gaps.count);
-    struct adv_matcher counted =
-        adv_matcher(check, ca_same_text(check->facts->platform, "gpu") ? "gpu_level" : "level");
-    bool has_calls = false;
+    bool is_gpu = ca_same_text(check->facts->platform, "gpu"),
+         has_calls = check->facts->has_api_calls;
     CA_EACH (runtime_call, call, check->rank) {
-        if (!adv_is_match(&counted, call->level))
+        if (!gaps.count || !(is_gpu || ca_same_text(call->level, "acl")))
             continue;
-        has_calls = true;
         size_t at = ca_first_ending_after(&gaps, call->start_ns - 1);
         if (at < gaps.count && gaps.items[at].start <= call->end_ns) {
             activities[at].time += CA_DURATION(call);
@@ -146,7 +144,7 @@ void adv_check_synchronisation(struct adv_check *check)
             follows_launch = false;
         }
     }
-    if (!found.launches)
+    if (!found.launches || !check->facts->has_api_calls)
         adv_skip(check, "no_runtime_call");
     double ratio = ca_round_even(ca_ratio((double)found.after_launch, (double)found.launches), 4);
     bool is_gpu = ca_same_text(check->facts->platform, "gpu");

@@ -240,7 +240,10 @@ static void report_sets(struct adv_check *check, struct sets *sets)
     if (!adv_row_count(&all))
         return;
     const struct ca_value *top = adv_row(&all, 0);
-    ADV_REPORT(check, .grid = &all, .gain = &sets->gain,
+    const char *advice = adv_words(check, "advice");
+    if (adv_row_count(&sets->grids[MISALIGNED]))
+        advice = ca_format(check->arena, "%s\n%s", adv_words(check, "padding_advice"), advice);
+    ADV_REPORT(check, .grid = &all, .gain = &sets->gain, .advice = advice,
                .evidence = ADV_FILL(
                    check->arena, adv_general(&check->settings->rules), "pipes_evidence",
                    {"roomy", .whole = (int64_t)adv_row_count(&sets->grids[ROOMY])},

@@ -12,8 +12,11 @@ static void add_diagnosis(struct adv_review *review, const struct diagnosis *dia
 {
     struct ca_arena *arena = review->arena;
     /* Of two ranks that are equally slow, neither gains anything alone. */
-    double gain_us = fmax(ca_or_zero(diagnosis->gain_us), ca_or_zero(diagnosis->gain_last_us));
-    double share = gain_us * ca_ratio(diagnosis->gain_pct / 100, diagnosis->gain_us);
+    bool is_masked = diagnosis->gain_last_us > 2 * ca_or_zero(diagnosis->gain_us);
+    double gain_us = is_masked ? diagnosis->gain_last_us : ca_or_zero(diagnosis->gain_us);
+    const struct adv_capture *capture = CA_FIRST(adv_capture, review->job);
+    double share = is_masked && capture ? fmin(ca_ratio(gain_us, ca_us(capture->step_time)), 1)
+                                        : ca_or_zero(diagnosis->gain_pct) / 100;
     struct adv_finding finding = {
         .title = adv_word(review, ca_format(arena, "cause_%s", diagnosis->cause)),
         .ranks = ranges_of(arena, diagnosis->ranks),
@@ -32,7 +35,7 @@ static void add_diagnosis(struct adv_review *review, const struct diagnosis *dia
     };
     CA_PUSH(arena, &review->findings, finding);
     CA_PUSH(arena, &review->verdict,
-            ADV_SAY(review, "culprit", {"cause", finding.title},
+            ADV_SAY(review, is_masked ? "masked_culprit" : "culprit", {"cause", finding.title},
                     {"ranks", adv_name_ranks(arena, review->rules, finding.ranks)},
                     {"host", diagnosis->host ? ca_format(arena, " (%s)", diagnosis->host) : ""},
                     {"gain", adv_gain_words(review, &finding)},
