@@ -159,7 +159,7 @@ bool telemetry_find_faults(struct ca_job *job)
 {
     CA_EACH (device_summary, device, job)
         if (device->health && !ca_same_text(device->health, "OK"))
-            REPORT(job, HEALTH, device, "npu-smi gave its health as %s", device->health);
+            REPORT(job, HEALTH, device, "its health was given as: %s", device->health);
     check_clocks(job);
     check_memory(job);
     check_peers(job);

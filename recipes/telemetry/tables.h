@@ -8,7 +8,7 @@
     SERIES_COLUMNS(COL)                                                                            \
     COL(str, name, "Product name", .name = "Name")                                                 \
     COL(str, format, "What wrote the log", .name = "Format")                                       \
-    COL(str, health, "The latest state other than OK that npu-smi gave", .name = "Health")         \
+    COL(str, health, "The latest state other than OK, or else OK", .name = "Health")               \
     COL(i64, samples, "Samples", .name = "Samples")                                                \
     COL(i64, gaps, "Samples without any value", .name = "Gaps")                                    \
     COL(f64, duration, "From the first to the last", .name = "DurationS")                          \

@@ -33,6 +33,7 @@ extern const struct ca_command *const ca_commands[];
 extern const struct ca_command ca_cluster_command, ca_advisor_command, ca_load_command,
     ca_query_command, ca_schema_command, ca_recipes_command;
 extern const struct ca_command ca_compare_command;
+extern const struct ca_command ca_record_command, ca_watch_command;
 
 /* cluster.c: always false. */
 bool ca_explain_unknown_mode(struct ca_session *session, const char *name);
@@ -57,6 +58,8 @@ const char *ca_cluster_output(struct ca_session *session, const char *input);
 /* log_options.c */
 extern const struct ca_option ca_log_options[];
 CA_MUST_USE bool ca_read_log_options(struct ca_session *session, struct ca_telemetry_hints *hints);
+/* What follows "--", or NULL. */
+CA_MUST_USE bool ca_read_trailing_command(struct ca_session *session, char *const **command);
 /* Leaves `value` alone if the option is absent. */
 CA_MUST_USE bool ca_read_positive(struct ca_session *session, const char *name, double most,
                                   double *value);

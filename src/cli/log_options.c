@@ -1,4 +1,5 @@
-/* The options that say what a telemetry log does not say itself. */
+/* The options that say what a telemetry log does not say itself, and what record and watch share.
+ */
 #include "base/path.h"
 #include "cli/command.h"
 
@@ -59,4 +60,12 @@ bool ca_read_log_options(struct ca_session *session, struct ca_telemetry_hints *
                        "since the epoch, not \"%s\"",
                        hints->start);
     return true;
+}
+
+bool ca_read_trailing_command(struct ca_session *session, char *const **command)
+{
+    *command = session->args.command;
+    if (session->args.words.count)
+        return ca_fail(&session->err, "put -- before the command %s", session->args.words.items[0]);
+    return !*command || **command || ca_fail(&session->err, "no command follows --");
 }
