@@ -66,6 +66,7 @@ CA_DECLARE_TABLE(telemetry_device, CA_TELEMETRY_DEVICE_COLUMNS);
     COL(f64, energy_j, "Counter of the energy used")                                               \
     COL(f64, temperature_c, "Chip temperature")                                                    \
     COL(f64, memory_temperature_c, "Memory temperature")                                           \
+    COL(f64, fan_pct, "Fan speed")                                                                 \
     COL(f64, clock_mhz, "Clock of the SMs or AI cores")                                            \
     COL(f64, max_clock_mhz, "Its highest, or rated, value")                                        \
     COL(f64, memory_clock_mhz, "Memory clock")                                                     \

@@ -1,6 +1,7 @@
 /* diagnose: which ranks slow the job, why, and how much step time a fix wins. */
 #include "diagnose/clocks.h"
 #include "diagnose/verdict.h"
+#include "telemetry/trace.h"
 
 static bool diagnose(struct ca_job *job)
 {
@@ -41,7 +42,7 @@ CA_RECIPE(diagnose) = {
         "prices each suspect by replaying the job without it. With `--bp`, a good run, it also "
         "finds\n"
         "what all ranks have lost since. The method is in docs/diagnose.md.",
-    .needs = CA_RECIPES(&diagnose_profile_recipe),
+    .needs = CA_RECIPES(&diagnose_profile_recipe, &telemetry_in_trace_recipe),
     .baseline = CA_BASELINE_OPTIONAL,
     .leads = true,
     .stages = CA_STAGES({.once = diagnose}),

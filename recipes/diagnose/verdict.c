@@ -1,6 +1,8 @@
 /* The findings: as rows of Diagnosis, and as one screen of text. */
 #include "diagnose/verdict.h"
 
+#include "telemetry/trace.h"
+
 enum { WIDTH = 96, MOST_IN_FULL = 3, MOST_SAID = 6, MOST_HOPS = 3 };
 
 CA_DEFINE_TABLE(diagnosis, DIAGNOSIS_COLUMNS, .name = "Diagnosis",
@@ -177,7 +179,8 @@ void dx_pronounce(const struct dx_verdict *verdict)
             .gain_us = 1e3 * finding->gain,
             .gain_pct = 100 * finding->gain / study->mean_step,
             .confidence = confidence_of(verdict, finding),
-            .evidence = finding->evidence,
+            .evidence = telemetry_cite(study->job, finding->evidence, finding->ranks.items,
+                                       finding->ranks.count),
             .advice = advice[finding->cause],
             .gain_last_us = 1e3 * finding->gain_last,
             .gain_per_hit_us = 1e3 * finding->gain * (double)study->steps.count /

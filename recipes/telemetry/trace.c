@@ -196,7 +196,8 @@ static bool write_notes(struct ca_job *job)
     return true;
 }
 
-const char *telemetry_cite(struct ca_job *job, const int32_t *ranks, size_t count)
+const char *telemetry_cite(struct ca_job *job, const char *claim, const int32_t *ranks,
+                           size_t count)
 {
     enum { MOST_CITED = 3 };
     struct ca_buffer text = {.arena = ca_scratch(job)};
@@ -208,8 +209,10 @@ const char *telemetry_cite(struct ca_job *job, const int32_t *ranks, size_t coun
                           note->text);
     if (cited > MOST_CITED)
         ca_printf(&text, "; likewise on %zu more", cited - MOST_CITED);
-    ca_put_char(&text, '.');
-    return cited ? ca_buffer_text(&text) : NULL;
+    if (!cited)
+        return claim;
+    return ca_format(text.arena, "%s%s %s.", claim, ca_ends_with(claim, ".") ? "" : ".",
+                     ca_buffer_text(&text));
 }
 
 CA_RECIPE(telemetry_in_trace) = {

@@ -32,7 +32,8 @@ CA_DECLARE_TABLE(step_telemetry, STEP_TELEMETRY_COLUMNS);
     COL(str, text, "Such as: GPU 3's clock fell to 1,350 MHz at 88 C, slowed by heat")
 CA_DECLARE_TABLE(telemetry_note, TELEMETRY_NOTE_COLUMNS);
 
-/* The notes on a few of these ranks as a sentence, or NULL if none has one. For `once` stages. */
-const char *telemetry_cite(struct ca_job *job, const int32_t *ranks, size_t count);
+/* A text, followed by the notes on a few of these ranks if they have any. For `once` stages. */
+const char *telemetry_cite(struct ca_job *job, const char *claim, const int32_t *ranks,
+                           size_t count);
 
 #endif

@@ -92,6 +92,8 @@ const char *ca_explain_logs_only(const struct ca_input *input)
 
 const char *ca_input_describe(struct ca_input *input)
 {
+    if (!input->found.count)
+        return "logs, and no ranks";
     struct ca_arena *arena = input->arena;
     struct ca_buffer text = {.arena = arena};
     const struct ca_run_info *info = &input->info;

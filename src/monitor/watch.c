@@ -139,6 +139,12 @@ static void catch_up(struct watcher *watcher)
     }
 }
 
+static void report_left_out(const struct watcher *watcher, const char *what, long long count)
+{
+    if (count)
+        ca_log(CA_LOG_WARNING, "%s: left out %s: %lld", watcher->request->path, what, count);
+}
+
 static void conclude(struct watcher *watcher)
 {
     long long late = 0, untimed = 0, bad = 0;
@@ -152,16 +158,11 @@ static void conclude(struct watcher *watcher)
     publish_closed(watcher);
     ca_hook_wait(&watcher->hook);
     ca_arena_free(&watcher->hook.arena);
+    report_left_out(watcher, "records that came after their window had closed", late);
     if (late)
-        ca_log(CA_LOG_WARNING,
-               "%lld records came after their window had closed, and were left "
-               "out; make --window at least the report interval",
-               late);
-    if (untimed)
-        ca_log(CA_LOG_WARNING, "%lld records without sound times were left out", untimed);
-    if (bad)
-        ca_log(CA_LOG_WARNING, "%s: %lld cut or damaged lines were left out",
-               watcher->request->path, bad);
+        ca_log(CA_LOG_NOTE, "--window should be at least msMonitor's report interval");
+    report_left_out(watcher, "records without sound times", untimed);
+    report_left_out(watcher, "cut or damaged lines", bad);
     if (watcher->published && !watcher->was_judged)
         ca_log(CA_LOG_WARNING, "nothing was judged: that takes 7 windows with 5 calls of an "
                                "operator in each; try another --window");

@@ -14,6 +14,14 @@ bool ca_is_stored_form(struct ca_db *db)
     return ca_db_pragma(db, "application_id") == CA_STORED_APPLICATION_ID;
 }
 
+static enum ca_schema_index table_named(struct ca_text name)
+{
+    enum ca_schema_index index = 0;
+    while (index < CA_SCHEMA_SIZE && !ca_text_is(name, ca_schema[index]->id))
+        index++;
+    return index;
+}
+
 static void read_catalogue(struct ca_arena *arena, struct ca_db *db, const char *path,
                            ca_sources *sources, struct ca_map *positions)
 {
@@ -21,25 +29,27 @@ static void read_catalogue(struct ca_arena *arena, struct ca_db *db, const char 
     struct ca_scan scan;
     if (!ca_scan_open(&scan, db, stored_rows_table.id, "rank, table_name, first_rowid, last_rowid"))
         return;
-    while (ca_scan_next(&scan)) {
+    for (enum ca_schema_index before = CA_SCHEMA_SIZE; ca_scan_next(&scan);) {
         int32_t rank = ca_small_id(ca_scan_int(&scan, RANK));
+        enum ca_schema_index index = table_named(ca_scan_text(&scan, TABLE));
+        if (index == CA_SCHEMA_SIZE)
+            continue;
         size_t *position = ca_map_put(positions, CA_KEY(rank));
-        if (positions->added) {
+        /* Logs have no rank; the next one begins where the order of the tables starts again. */
+        if (positions->added || (ca_is_log_table(index) && index <= before)) {
             *position = sources->count;
             struct ca_source source = ca_new_source(path, CA_KINETO);
             source.rank = rank;
             source.is_stored = true;
+            source.is_log = ca_is_log_table(index);
             source.ranges = CA_NEW(arena, struct ca_stored_range, CA_SCHEMA_SIZE);
             CA_PUSH(arena, sources, source);
         }
         struct ca_source *source = &sources->items[*position];
         struct ca_stored_range range = {ca_scan_int(&scan, FIRST), ca_scan_int(&scan, LAST)};
-        for (size_t i = 0; i < CA_SCHEMA_SIZE; i++) {
-            if (!ca_text_is(ca_scan_text(&scan, TABLE), ca_schema[i]->id))
-                continue;
-            source->ranges[i] = range;
-            source->memory += (range.last - range.first) * (int64_t)ca_schema[i]->row_size;
-        }
+        source->ranges[index] = range;
+        source->memory += (range.last - range.first) * (int64_t)ca_schema[index]->row_size;
+        before = index;
     }
 }
 
@@ -158,6 +168,8 @@ static void read_tables(struct ca_loader *loader, struct ca_db *db)
     }
     loader->capture->format = (int32_t)loader->source->format;
     loader->capture->database = NULL; /* it may be gone, and must not be changed through a copy */
+    if (loader->source->is_log)
+        CA_SIZE(loader->data, capture) = 0;
 }
 
 void ca_read_stored_rank(struct ca_loader *loader)

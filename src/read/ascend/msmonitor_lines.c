@@ -113,7 +113,7 @@ static struct marker *marker_of(struct monitor_reader *reader, int64_t id, bool 
     int32_t *row = ca_map_put(&reader->markers, CA_KEY(id));
     if (!reader->markers.added && CA_KNOWN(id)) {
         struct marker *twin = &CA_ITEMS(data, marker)[*row];
-        if (!CA_KNOWN(on_device ? twin->device_start_ns : twin->kind))
+        if (on_device ? !CA_KNOWN(twin->device_start_ns) : !CA_KNOWN(twin->kind))
             return twin;
     }
     *row = (int32_t)CA_SIZE(data, marker);

@@ -176,6 +176,22 @@ static bool has_log(const struct ca_search *search, const struct ca_telemetry_hi
     return false;
 }
 
+/* Logs that `load` stored give way to raw ones, which they would repeat. */
+static void set_stored_logs_apart(struct ca_search *search, const struct ca_telemetry_hints *hints)
+{
+    ca_sources stored = {0};
+    size_t kept = 0;
+    CA_FOR (source, &search->sources) {
+        if (source->is_log)
+            CA_PUSH(search->arena, &stored, *source);
+        else
+            search->sources.items[kept++] = *source;
+    }
+    search->sources.count = kept;
+    if (stored.count && !has_log(search, hints))
+        search->logs = stored;
+}
+
 static bool explain_nothing_found(const struct ca_search *search)
 {
     if (search->issues->list.count) {
@@ -203,6 +219,7 @@ bool ca_discover(struct ca_arena *arena, const char *path, const struct ca_telem
         search_directory(&search, threads);
     else
         search_file(&search, hints);
+    set_stored_logs_apart(&search, hints);
     if (hints->path)
         search_log_path(&search, hints->path);
     if (search.refused || !ca_choose_sources(&search))

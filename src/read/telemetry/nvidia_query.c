@@ -17,6 +17,7 @@ static const struct ca_log_field fields[] = {
     {"memory.total", CA_METRIC(memory_total_mib)},
     {"temperature.gpu", CA_METRIC(temperature_c)},
     {"temperature.memory", CA_METRIC(memory_temperature_c)},
+    {"fan.speed", CA_METRIC(fan_pct)},
     {"power.draw|power.draw.average|power.draw.instant", CA_METRIC(power_w)},
     {"enforced.power.limit|power.limit", CA_METRIC(power_limit_w)},
     {"clocks.current.sm|clocks.sm|clocks.current.graphics|clocks.gr", CA_METRIC(clock_mhz)},
