@@ -168,3 +168,9 @@ def test_diagnose_cites_the_samples(clusteran, data, hot_job):
     result = clusteran.run("diagnose", hot_job, "--log_path", data, "--log_zone", "UTC")
     assert result.select("SELECT ranks, evidence FROM Diagnosis WHERE finding = 1") == [
         ("3", f"{plain.rstrip('.')}. Telemetry: on rank 3, {CITATION}.")]
+
+
+def test_the_advisor_cites_them_too(clusteran, data, hot_job, tmp_path):
+    clusteran("advisor", "all", "-d", hot_job, "-o", tmp_path / "advice", "--log_path", data, "--log_zone", "UTC")
+    (page,) = (tmp_path / "advice").glob("*.html")
+    assert "clock fell to 1,350 MHz at 88 C" in page.read_text()
