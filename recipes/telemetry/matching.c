@@ -21,6 +21,8 @@ static bool note_rank(struct ca_job *job, const struct ca_rank *rank)
     }
     CA_EACH (step_time, time, rank)
         row.device = CA_KNOWN(row.device) ? row.device : time->device;
+    if (!CA_KNOWN(row.device) && CA_ROWS(device, rank).count == 1)
+        row.device = CA_FIRST(device, rank)->device;
     row.steps = ca_blob_save(job, steps.items, steps.count * sizeof *steps.items);
     if (steps.count)
         ca_emit(job, &traced_rank_table, &row);
@@ -32,7 +34,8 @@ CA_RECIPE(traced_ranks) = {
     .name = "traced_ranks",
     .summary = "When each rank was traced, and on which device",
     .stages = CA_STAGES({.map = note_rank,
-                         .reads = CA_READS(CA_WANT(step, "step"), CA_WANT(step_time, "device"))}),
+                         .reads = CA_READS(CA_WANT(step, "step"), CA_WANT(step_time, "device"),
+                                           CA_WANT(device, "device"))}),
     .hidden = true,
 };
 
@@ -45,6 +48,7 @@ struct matcher {
     struct ca_map candidates; /* from a label or number to a rank_list */
     struct ca_map numbers;    /* from a directory and a label, by `npu-smi info -m` */
     struct ca_map outcomes;   /* for each log */
+    struct ca_map claims;     /* for each rank */
 };
 
 struct outcome {
@@ -151,6 +155,24 @@ static bool share_a_host(const rank_list *ranks)
     return true;
 }
 
+/* The logged devices that fit one rank best. */
+struct claims {
+    const struct traced_rank *rank;
+    enum closeness closeness;
+    CA_VEC(const struct timed_device *) devices;
+};
+
+static void claim(struct matcher *matcher, const struct traced_rank *rank,
+                  const struct timed_device *device)
+{
+    enum closeness closeness = closeness_of(device, directory_of(matcher, device->log), rank);
+    struct claims *claims = ca_map_put(&matcher->claims, CA_KEY(rank->rank));
+    if (closeness > claims->closeness)
+        *claims = (struct claims){rank, closeness};
+    if (closeness == claims->closeness)
+        CA_PUSH(matcher->arena, &claims->devices, device);
+}
+
 static void match_device(struct matcher *matcher, const struct timed_device *device,
                          struct outcome *outcome)
 {
@@ -160,7 +182,7 @@ static void match_device(struct matcher *matcher, const struct timed_device *dev
     const rank_list *chosen = ca_map_get(&matcher->candidates, CA_KEY(device->device, 0, 0));
     const rank_list *numbered = ca_map_get(
         &matcher->candidates, CA_KEY(NULL, ca_starts_with(device->device, "NPU"), number));
-    outcome->lacks_numbers |= !chosen && !CA_KNOWN(number);
+    outcome->lacks_numbers |= !chosen && (!CA_KNOWN(number) || !matcher->candidates.values.count);
     rank_list ranks = chosen ? nearest_ranks(matcher, device, chosen) : (rank_list){0};
     bool may_share = ranks.count && share_a_host(&ranks);
     if (!ranks.count && numbered)
@@ -179,9 +201,26 @@ static void match_device(struct matcher *matcher, const struct timed_device *dev
                                 1e9;
             continue;
         }
+        claim(matcher, rank, device);
+    }
+}
+
+/* One tool gives one log of a device, so of two that fit equally and only vaguely, one is wrong. */
+static void settle(struct matcher *matcher, const struct claims *claims)
+{
+    CA_FOR (each, &claims->devices) {
+        const struct timed_device *device = *each;
+        bool has_rival = false;
+        CA_FOR (other, &claims->devices)
+            has_rival |= *other != device && (*other)->format == device->format;
+        struct outcome *outcome = ca_map_put(&matcher->outcomes, CA_KEY(device->log));
+        if (has_rival && claims->closeness <= SAME_TREE) {
+            outcome->is_ambiguous = true;
+            continue;
+        }
         outcome->is_matched = true;
-        CA_EMIT(matcher->job, rank_on_device, .rank = rank->rank, SERIES_VALUES(device),
-                .steps = rank->steps, .samples = device->samples);
+        CA_EMIT(matcher->job, rank_on_device, .rank = claims->rank->rank, SERIES_VALUES(device),
+                .steps = claims->rank->steps, .samples = device->samples);
     }
 }
 
@@ -190,8 +229,8 @@ static void explain(struct ca_job *job, const struct outcome *outcome)
     double distance = fabs(outcome->distance);
     if (outcome->is_ambiguous)
         ca_warn(job, "log_unmatched", 1,
-                "%s: several ranks have one of its device numbers, so that device is matched to "
-                "none. Put the host's name in the log's path, or give --device_map",
+                "%s: a device in it fits several ranks, or its rank several logs, so it is matched "
+                "to none. Put the host's name in the log's path, or give --device_map",
                 outcome->log);
     else if (!outcome->is_matched && distance > 0)
         ca_warn(job, "log_unmatched", 1,
@@ -214,7 +253,8 @@ bool telemetry_match(struct ca_job *job)
                               CA_MAP(arena, ca_str),
                               CA_MAP(arena, rank_list),
                               CA_MAP(arena, int32_t),
-                              CA_MAP(arena, struct outcome)};
+                              CA_MAP(arena, struct outcome),
+                              CA_MAP(arena, struct claims)};
     if (!read_device_map(&matcher))
         return false;
     if (!ca_row_count(job, &timed_device_table) || !ca_row_count(job, &traced_rank_table))
@@ -230,6 +270,8 @@ bool telemetry_match(struct ca_job *job)
         if (CA_KNOWN(device->start))
             match_device(&matcher, device, outcome);
     }
+    CA_MAP_EACH (const struct claims, claims, &matcher.claims)
+        settle(&matcher, claims);
     CA_MAP_EACH (const struct outcome, outcome, &matcher.outcomes)
         explain(job, outcome);
     return true;

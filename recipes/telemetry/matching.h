@@ -19,6 +19,7 @@ CA_DECLARE_TABLE(traced_rank, TRACED_RANK_COLUMNS);
 
 #define TIMED_DEVICE_COLUMNS(COL)                                                                  \
     SERIES_COLUMNS(COL)                                                                            \
+    COL(str, format, "What wrote the log")                                                         \
     COL(i32, number, "Its number in a trace")                                                      \
     COL(ns, start, "Its first sample; NULL in a log that only numbers devices")                    \
     COL(ns, end, "Its last")                                                                       \

@@ -49,12 +49,13 @@ static bool keep_readings(struct ca_job *job, const struct ca_rank *log)
     CA_EACH (telemetry_device, device, log) {
         readings *list = ca_map_put(&all, CA_KEY(device->host, device->device));
         if (ca_same_text(device->format, CA_NPU_NUMBERING))
-            CA_EMIT(job, timed_device, SERIES_VALUES(device), device->number, CA_NULL64);
+            CA_EMIT(job, timed_device, SERIES_VALUES(device), device->format, device->number,
+                    CA_NULL64);
         if (!list->count)
             continue;
         ca_sort_rows(&reading_table, list->items, list->count, "time");
-        CA_EMIT(job, timed_device, SERIES_VALUES(device), device->number, list->items[0].time,
-                list->items[list->count - 1].time,
+        CA_EMIT(job, timed_device, SERIES_VALUES(device), device->format, device->number,
+                list->items[0].time, list->items[list->count - 1].time,
                 ca_blob_save(job, list->items, list->count * sizeof *list->items));
     }
     return true;

@@ -134,6 +134,16 @@ def test_a_log_that_fits_several_ranks_is_matched_to_none(clusteran, data, tmp_p
     assert result.issues() == [(None, "log_unmatched", 1)] and "TelemetryStep" not in result.tables()
 
 
+def test_a_rank_takes_only_its_own_host_s_log(clusteran, data):
+    two_hosts(data)
+    for name, power in (("node1.csv", 1), ("node12.csv", 12)):
+        query_log(data / name, [query_row(at, power=power) for at in range(6)])
+    options = ["--log_zone", "UTC", "--rank_list", 1]
+    assert clusteran.run("telemetry", data, *options).select("SELECT DISTINCT PowerW FROM TelemetryStep") == [(12,)]
+    (data / "node12.csv").rename(data / "other.csv")
+    assert clusteran.run("telemetry", data, *options).issues() == [(None, "log_unmatched", 1)] * 2
+
+
 def first_second(clusteran, job):
     return clusteran.query(job, "SELECT min(start_ns) / 1000000000 FROM step")[0][0]
 
