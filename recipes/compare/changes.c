@@ -161,7 +161,7 @@ static const char *cause_of(const struct series *series)
         return cmp->calls > base->calls ? "more calls" : "fewer calls";
     double by_duration = cmp->whole - cmp->calls * base->whole / base->calls;
     if (by_duration / by_speed < 0.5)
-        return by_speed > 0 ? "less overlap" : "more overlap";
+        return by_speed > 0 ? "less hidden" : "better hidden";
     return by_speed > 0 ? "slower calls" : "faster calls";
 }
 

@@ -41,8 +41,9 @@ static void find_waits(const struct compare_view *view, const struct ca_map *pos
     struct activity *activities = CA_NEW(view->arena, struct activity, all->groups.count);
     CA_EACH (transfer, task, CA_ALL_ROWS(transfer, view->rank)) {
         const struct comm_op *op = CA_AT(comm_op, view->rank, task->comm_op);
-        const size_t *group =
-            op && COMPARE_SEES(view, op) ? ca_map_get(positions, CA_KEY(op->group_name)) : NULL;
+        const size_t *group = op && compare_stated(task->type) && COMPARE_SEES(view, op)
+                                  ? ca_map_get(positions, CA_KEY(op->group_name))
+                                  : NULL;
         if (group)
             add_task(view->arena, &activities[*group],
                      ca_map_put(&histories, CA_KEY(*group, task->plane)), task);

@@ -36,7 +36,8 @@ static int32_t open_at(const struct compare_host *host, int32_t call, ca_ns time
 static int32_t add_call(struct ca_arena *arena, struct compare_host *host, struct compare_call call)
 {
     int32_t position = (int32_t)host->calls.count;
-    call.parent = open_at(host, position - 1, call.start_ns);
+    /* A call that begins as another returns follows it. */
+    call.parent = open_at(host, position - 1, call.start_ns + (CA_DURATION(&call) > 0));
     call.after = position + 1;
     CA_PUSH(arena, &host->calls, call);
     return position;

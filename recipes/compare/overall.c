@@ -73,7 +73,7 @@ static void add_kernels(struct timeline *line, const struct compare_kernel *kern
         const struct kernel *kernel = ca_row(rows, i);
         if (!COMPARE_SEES(line->view, kernel))
             continue;
-        if (kernel->kind != CA_MEMORY || !is_text(line))
+        if (kernel->kind != CA_MEMORY || !(is_text(line) || compare_is_memset(kernel)))
             extend(line, kernel->start_ns, kernel->end_ns);
         if (ca_same_text(kernel->name, LCCL_KERNEL)) {
             add(&line->all->lccl, CA_DURATION(kernel));
@@ -96,9 +96,10 @@ static void add_other_work(struct timeline *line)
         }
     }
     ca_merge_intervals(&line->communication);
+    if (is_text(line) || compare_is_gpu(line->view))
+        return;
     CA_EACH (task, task, CA_ALL_ROWS(task, rank))
-        if (COMPARE_SEES(line->view, task) && !is_text(line) &&
-            !ca_starts_with(task->type, "PROFILING_"))
+        if (COMPARE_SEES(line->view, task) && !ca_starts_with(task->type, "PROFILING_"))
             extend(line, task->start_ns, task->end_ns);
 }
 

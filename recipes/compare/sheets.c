@@ -14,6 +14,7 @@ struct column {
     int side;
     const char *format; /* of its numbers */
     bool is_count, is_tinted, is_indented;
+    bool hides_zeros; /* being nearly all 0 */
 };
 
 struct writer {
@@ -37,6 +38,8 @@ static struct column column_of(const struct ca_column *source)
                     ca_ends_with(field, "_number"),
         .is_tinted = ca_ends_with(field, "diff") || ca_same_text(field, "change") ||
                      ca_same_text(field, "trend"),
+        .hides_zeros = ca_ends_with(field, "_copies") || ca_ends_with(field, "_communication") ||
+                       ca_same_text(field, "change"),
         .is_indented = ca_same_text(field, "module_class") || ca_same_text(field, "leaf"),
     };
     if (ca_ends_with(field, "ratio"))
@@ -60,6 +63,7 @@ static struct ca_style side_style(int side)
 {
     static const uint32_t fills[] = {[COMPARE_BASE] = 0x5B6B7F, [COMPARE_CMP] = 0x2E75B6};
     struct ca_style style = CA_HEADING;
+    style.centered = true;
     style.fill = side == NO_SIDE ? style.fill : fills[side];
     return style;
 }
@@ -74,12 +78,12 @@ static void write_path(const struct writer *writer, enum compare_side side)
     size_t last = first;
     while (last + 1 < count && writer->columns.items[last + 1].side == (int)side)
         last++;
-    struct ca_buffer text = {.arena = writer->both->arena};
     struct ca_style style = side_style(side);
-    style.wrap = false;
-    ca_printf(&text, "%s Profiling: %s", side == COMPARE_BASE ? "Base" : "Comparison", run->path);
+    style.wrap = style.centered = false;
+    const char *title = ca_format(writer->both->arena, "%s Profiling: %s",
+                                  side == COMPARE_BASE ? "Base" : "Comparison", run->path);
     ca_sheet_merge(writer->sheet, (struct ca_cells){PATH_ROW, first, PATH_ROW, last}, style);
-    ca_sheet_line(writer->sheet, PATH_ROW, first, ca_buffer_text(&text), style);
+    ca_sheet_line(writer->sheet, PATH_ROW, first, title, style);
     const char *label = run->label;
     if (run->ranks > 1)
         label = writer->layout->is_of_one_rank
@@ -110,7 +114,7 @@ static void write_cell(const struct writer *writer, size_t row, const struct col
     size_t at = (size_t)(column - writer->columns.items);
     if (value.kind == CA_VALUE_TEXT) {
         ca_sheet_line(writer->sheet, row, at, value.text, style);
-    } else if (value.kind == CA_VALUE_NULL) {
+    } else if (value.kind == CA_VALUE_NULL || (column->hides_zeros && value.real == 0)) {
         if (style.fill || writer->depth)
             ca_sheet_line(writer->sheet, row, at, writer->depth && column->is_count ? "/" : NULL,
                           style);

@@ -33,8 +33,11 @@ static void write_heading(struct page *page, const char *title, const char *expl
 
 static void write_headers(struct page *page, const char *const *headers)
 {
-    for (size_t column = 0; headers[column]; column++)
-        ca_sheet_line(page->sheet, page->row, column, headers[column], CA_HEADING);
+    struct ca_style style = CA_HEADING;
+    for (size_t column = 0; headers[column]; column++) {
+        style.centered = column != NAME;
+        ca_sheet_line(page->sheet, page->row, column, headers[column], style);
+    }
     ca_sheet_height(page->sheet, page->row++, 2 * LINE_HEIGHT);
 }
 
@@ -117,7 +120,8 @@ static void write_changes(struct page *page, struct section section)
     size_t count = 0;
     CA_EACH (compare_change, change, ca_job_rows(page->both->job, section.table)) {
         if (ca_same_text(change->kind, "host") != section.is_host ||
-            (!count && change->diff_ms == 0))
+            (!count &&
+             (change->diff_ms == 0 || (section.is_host && change->weight < page->both->least_ms))))
             continue;
         if (!count) {
             write_heading(page, section.title, section.explanation);
@@ -137,8 +141,10 @@ static void write_changes(struct page *page, struct section section)
                                : change->name;
         struct ca_style style =
             write_times(page, PART_OF(name, change, change->share), change->cause, false);
-        write_number(page, BASE_CALLS, change->base_calls, "#,##0.0", style);
-        write_number(page, CMP_CALLS, change->cmp_calls, "#,##0.0", style);
+        if (change->base_calls + change->cmp_calls > 0) {
+            write_number(page, BASE_CALLS, change->base_calls, "#,##0.0", style);
+            write_number(page, CMP_CALLS, change->cmp_calls, "#,##0.0", style);
+        }
         page->row++;
     }
     if (count > section.most) {
@@ -212,6 +218,7 @@ void compare_write_summary(const struct comparison *both, struct ca_sheet *sheet
     struct page page = {both, sheet};
     for (size_t column = NAME; column <= LAST; column++)
         ca_sheet_width(sheet, column, column == NAME ? 52 : column == CAUSE ? 27 : 14.5);
+    ca_sheet_hide_grid(sheet);
     write_opening(&page);
     write_parts(&page);
     write_changes(&page, (struct section){&compare_change_table,

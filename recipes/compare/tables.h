@@ -64,7 +64,7 @@ CA_DECLARE_TABLE(compare_step_part, COMPARE_STEP_PART_COLUMNS);
     COMPARE_FIELD(COL, str, kind, "Kind",                                                          \
                   "operator, kernel, collective, copy, or host for idle time")                     \
     COMPARE_FIELD(COL, str, cause, "Cause",                                                        \
-                  "new, gone, more or fewer calls, slower or faster calls, less or more overlap")  \
+                  "new, gone, more or fewer calls, slower or faster calls, less or better hidden") \
     COMPARE_FIELD(COL, f64, base_calls, "Base Calls",                                              \
                   "Per step and rank; an operator's are its kernels")                              \
     COMPARE_FIELD(COL, f64, cmp_calls, "Comparison Calls", "Likewise")                             \

@@ -74,7 +74,7 @@ struct ca_map compare_collective_totals(const struct compare_view *view)
             add(&totals, compare_collective_name(op), NULL, CA_DURATION(op));
     CA_EACH (transfer, task, CA_ALL_ROWS(transfer, view->rank)) {
         const struct comm_op *op = CA_AT(comm_op, view->rank, task->comm_op);
-        if (op && task->type && COMPARE_SEES(view, op))
+        if (op && compare_stated(task->type) && COMPARE_SEES(view, op))
             add(&totals, compare_collective_name(op), task->type, CA_DURATION(task));
     }
     return totals;

@@ -48,7 +48,7 @@ static void state_causes(struct comparison *both, const struct compare_step *ste
     struct compare_step_part *parts = ca_copy(both->arena, rows.data, rows.count * sizeof *parts);
     ca_sort_rows(&compare_step_part_table, parts, rows.count, "-share");
     struct ca_buffer causes = {.arena = both->arena};
-    for (size_t i = 0; i < CA_MIN(rows.count, MOST_CAUSES) && parts[i].share >= 0.5; i++)
+    for (size_t i = 0; i < CA_MIN(rows.count, MOST_CAUSES) && parts[i].share >= 1; i++)
         ca_put_item(&causes, "; ",
                     ca_format(both->arena, "%s %+.3f ms (%.0f%%)", parts[i].part, parts[i].diff_ms,
                               parts[i].share));
@@ -97,10 +97,8 @@ static void state_e2e(struct comparison *both)
     const struct compare_sum *e2e = compare_pair_of(&tops, COMPARE_E2E, NULL, NULL)->sides;
     double base = e2e[COMPARE_BASE].time / 1e6, cmp = e2e[COMPARE_CMP].time / 1e6;
     if (base > 0 && cmp > 0 && both->runs[COMPARE_BASE].has_step_markers)
-        state(
-            both,
-            "E2E time, from the first device task to the last: %.3f ms against %.3f ms (%+.3f ms).",
-            cmp, base, cmp - base);
+        state(both, "E2E time, first device task to last: %.3f ms against %.3f ms (%+.3f ms).", cmp,
+              base, cmp - base);
 }
 
 static void apply_gate(struct comparison *both, const struct compare_step *step)

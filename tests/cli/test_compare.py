@@ -1,0 +1,238 @@
+"""clusteran compare: the first sheet, the gate, the command line and bad input."""
+import pytest
+
+from ascend import AscendRank
+from comparison import Comparison, sheet_rows
+from kineto import KinetoRank
+from nvtx import NsysExport
+from simulator import FORMATS, simulate
+
+STEP = [("aten::linear", "gemm", 400), ("aten::relu", "relu", 100), ("aten::add", "add", 100)]
+
+
+def gpu_run(path, steps, exchange=0, pause=0, rank=0, world=1, has_markers=True):
+    """Each step launches its (operator, kernel, us) in turn, all-reduces, and pauses in the loader."""
+    trace, now = KinetoRank(rank, world), 0
+    for number, work in enumerate(steps, 1):
+        start = now
+        for op, kernel, time in work:
+            trace.op(op, now + 1, now + 9)
+            trace.kernel(kernel, now + 10, now + 10 + time, launch=now + 2)
+            now += 10 + time
+        if exchange:
+            trace.comm("allreduce", "0", list(range(world)), now, now + exchange, launch=now - 5)
+        now += exchange
+        if pause:
+            trace.op("load_batch", now, now + pause, category="user_annotation")
+        now += pause + 1
+        if has_markers:
+            trace.step(number, start, now)
+    path.parent.mkdir(exist_ok=True)
+    return trace.write(path.parent, path.name)
+
+
+@pytest.fixture
+def base(data):
+    return gpu_run(data / "base.json", [STEP] * 2)
+
+
+def test_the_change_is_split_into_parts_and_causes(clusteran, data):
+    before = gpu_run(data / "a.json", [STEP + [("aten::neg", "neg", 30)]] * 2, exchange=200, pause=50)
+    work = [("aten::linear", "gemm", 700), *STEP[1:], STEP[2], STEP[2], ("aten::gelu", "gelu", 40)]
+    found = Comparison(clusteran, before, gpu_run(data / "b.json.gz", [work] * 2, exchange=120, pause=300))
+    (step,) = found.rows("StepCompare")
+    assert (step["base_ms"], step["cmp_ms"]) == pytest.approx((0.921, 1.621))
+    assert {name: row["diff_ms"] for name, row in found.by("StepPartCompare", "part").items()} == pytest.approx(
+        {"Matmul kernels": 0.3, "Other kernels": 0.21, "Communication": -0.08, "Device idle": 0.27})
+    changes = found.rows("StepChanges")
+    assert sum(row["diff_ms"] for row in changes) == pytest.approx(0.7)
+    assert [(row["name"], row["kind"], row["cause"], round(row["diff_ms"], 6)) for row in changes[:6]] == [
+        ("aten::linear", "operator", "slower calls", 0.3), ("load_batch", "host", "slower calls", 0.25),
+        ("aten::add", "operator", "more calls", 0.2), ("allreduce", "collective", "faster calls", -0.08),
+        ("aten::gelu", "operator", "new", 0.04), ("aten::neg", "operator", "gone", -0.03)]
+    assert changes[0]["share"] == pytest.approx(100 * 3 / 7)
+
+    summary = found.book().worksheets[0]
+    assert summary.title == "Summary" and len(summary._charts) == 1
+    assert summary["A2"].value == "A step takes 1.621 ms against 0.921 ms in the base: 0.700 ms (76.0%) slower."
+    assert ["aten::add", pytest.approx(0.2)] in [list(row[:2]) for row in summary.values]
+    assert "aten::gelu" in found.path.with_suffix(".html").read_text()
+    assert max(map(len, found.stdout.split("Wrote to")[0].splitlines())) <= 100
+
+
+def test_a_collective_that_is_no_longer_hidden(clusteran, data):
+    for name, start in ("a.json", 100), ("b.json", 500):
+        trace = KinetoRank(0)
+        trace.step(1, 0, 20)
+        trace.kernel("gemm", 0, 500, launch=1)
+        trace.comm("allreduce", "0", [0], start, start + 300, launch=5)
+        trace.write(data, name)
+    change = Comparison(clusteran, data / "a.json", data / "b.json").rows("StepChanges")[0]
+    assert (change["name"], change["cause"], change["diff_ms"]) == ("allreduce", "less hidden", pytest.approx(0.3))
+
+
+@pytest.mark.parametrize("shift, is_noise", [(20, 1), (300, 0)])
+def test_noise_is_the_confidence_interval_of_the_means(clusteran, data, shift, is_noise):
+    def steps(extra):
+        return [[("aten::linear", "gemm", time + extra)] for time in (350, 400, 450)]
+
+    found = Comparison(clusteran, gpu_run(data / "a.json", steps(0)), gpu_run(data / "b.json", steps(shift)))
+    for table in "StepCompare", "StepPartCompare", "StepChanges":
+        row = found.rows(table)[0]
+        assert (row["noise_ms"], row["within_noise"]) == (pytest.approx(2.776 * 0.05 * (2 / 3) ** 0.5), is_noise)
+    assert ("slower calls, within noise" in [row[5] for row in found.book()["Summary"].values]) == is_noise
+
+
+def test_more_steps_are_no_regression(clusteran, data, base):
+    found = Comparison(clusteran, base, gpu_run(data / "long.json", [STEP] * 5), "--fail_above", "0")
+    assert "2 steps and the comparison run 5" in found.stderr
+    assert found.rows("StepCompare")[0]["diff_ms"] == 0
+    linear = found.by("OperatorCompareStatistic")["aten::linear"]
+    assert (linear["diff"], linear["step_diff"], linear["trend"]) == (pytest.approx(1.2), pytest.approx(0), None)
+
+
+@pytest.mark.parametrize("allowed, status", [("9.9", 4), ("10.1", 0)])
+def test_fail_above(clusteran, data, base, allowed, status):
+    slower = gpu_run(data / "slower.json", [STEP] * 2, pause=63.1)
+    found = Comparison(clusteran, base, slower, "--fail_above", allowed, "--enable_api_compare", status=status)
+    assert ("Regression" in found.stdout) == bool(status)
+    Comparison(clusteran, slower, base, "--fail_above", allowed)
+
+
+def test_a_step_narrows_every_sheet(clusteran, data):
+    run = gpu_run(data / "a.json", [STEP, [("aten::linear", "gemm", 900)]], exchange=50)
+    found = Comparison(clusteran, run, run, "--base_step", 1, "--comparison_step", 2)
+    overall = found.by("OverallMetrics")
+    assert (overall["Computing Time"]["base_ms"], overall["Computing Time"]["cmp_ms"]) == pytest.approx((0.6, 0.9))
+    assert (overall["E2E Time"]["base_ms"], overall["E2E Time"]["cmp_ms"]) == pytest.approx((0.67, 0.95))
+    for table, name in [("ApiCompare", "aten::relu"), ("KernelCompare", "relu"),
+                        ("OperatorCompareStatistic", "aten::relu")]:
+        assert (found.by(table)[name]["base_calls"], found.by(table)[name]["cmp_calls"] or 0) == (1, 0)
+    assert [row["base_calls"] for row in found.rows("CommunicationCompare")] == [1]
+    assert found.rows("StepCompare")[0]["diff_ms"] == pytest.approx(0.28)
+
+
+LAYER = [(f"aten::op{i}", f"kernel{i}", 90) for i in range(5)]
+
+
+def test_captures_of_equal_length_are_scaled_to_equal_work(clusteran, data):
+    before = gpu_run(data / "a.json", [LAYER] * 20, has_markers=False)
+    after = gpu_run(data / "b.json", [[(op, kernel, 115) for op, kernel, _ in LAYER]] * 16, has_markers=False)
+    assert Comparison(clusteran, before, after).rows("StepCompare")[0]["change"] == pytest.approx(25, abs=0.2)
+
+
+def test_more_work_in_a_longer_capture_is_not_scaled_away(clusteran, data):
+    before, after = (gpu_run(data / f"{count}.json", [LAYER] * count, has_markers=False) for count in (10, 20))
+    found = Comparison(clusteran, before, after, "--fail_above", 50, status=4)
+    assert "2.00 times as often" in found.notes()["Steps"]
+
+
+def test_the_devices_of_one_file_are_averaged(clusteran, data):
+    for name, times in ("a", (400, 400)), ("b", (400, 1000)):
+        export = NsysExport()
+        for device, time in enumerate(times):
+            export.kernel("gemm", 0, 10, 10 + time, device)
+        (data / name).mkdir()
+        export.write(data / name)
+    computing = Comparison(clusteran, data / "a", data / "b").by("OverallMetrics")["Computing Time"]
+    assert (computing["base_ms"], computing["cmp_ms"]) == pytest.approx((0.4, 0.7))
+
+
+def test_without_a_device_the_operators_are_the_work(clusteran, data):
+    for name, time in ("a.json", 100), ("b.json", 300):
+        trace = KinetoRank(0)
+        trace.step(1, 0, time + 20)
+        trace.op("aten::mm", 10, 10 + time)
+        trace.write(data, name)
+    found = Comparison(clusteran, data / "a.json", data / "b.json")
+    assert found.by("StepPartCompare", "part")["Matmul kernels"]["diff_ms"] == pytest.approx(0.2)
+    assert "neither run has kernels" in found.notes()["OverallMetrics"]
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_cluster_names_its_slow_rank(clusteran, format):
+    layout = dict(tp=2, pp=1, dp=2)
+    healthy, slow = simulate("db", **layout), simulate(format, faults=["slow_compute:3:1.5"], **layout)
+    found = Comparison(clusteran, healthy, slow, "--jobs", 1)
+    (step,) = found.rows("StepCompare")
+    assert (step["base_ms"], step["cmp_ms"]) == pytest.approx(
+        (healthy.truth["step_us"] / 1000, slow.truth["step_us"] / 1000), rel=0.02)
+    for table in "StepPartCompare", "StepChanges":
+        assert sum(row["cmp_ms"] for row in found.rows(table)) == pytest.approx(step["cmp_ms"])
+    assert found.rows("RankCompare")[0]["rank"] == 3 and "Rank 3 stands out" in found.stdout
+    operators = found.rows("OperatorCompareStatistic")
+    assert sum(row["cmp_ms"] for row in operators) / sum(row["base_ms"] for row in operators) == pytest.approx(1.5, 0.1)
+    parallel = Comparison(clusteran, healthy, slow, "--jobs", 3)
+    assert parallel.path.read_bytes() == found.path.read_bytes()
+
+
+def test_unrelated_models_compare_with_a_warning(clusteran, data, base):
+    other = gpu_run(data / "other.json", [[("aten::conv2d", "conv2d", 80)] * 3] * 2)
+    assert "little matched" in Comparison(clusteran, base, other).stderr
+    assert Comparison(clusteran, base, base).stderr == ""
+
+
+def test_sheets_without_facts_are_left_out_with_a_note(clusteran, data, base):
+    rank = AscendRank(0)
+    rank.kernel("MatMul", 0, 100)
+    found = Comparison(clusteran, base, rank.write(data))
+    assert found.book().sheetnames == ["Summary", "OverallMetrics", "StepChanges"]
+    assert "the comparison run has no host calls" in found.notes()["ApiCompare"]
+    assert "profile_memory" in Comparison(clusteran, base, base).notes()["Memory sheets"]
+    assert any(str(row[0]).startswith("ApiCompare: Left out") for row in found.book()["Summary"].values)
+
+
+@pytest.mark.parametrize("flags, sheets", [
+    (["--enable_profiling_compare"], ["OverallMetrics"]),
+    (["--enable_api_compare", "--enable_kernel_compare"], ["ApiCompare", "KernelCompare"]),
+    (["--enable_kernel_compare", "--use_kernel_type", "--force", "--debug", "--gpu_flow_cat", "x"],
+     ["KernelTypeCompare"]),
+    (["--enable_operator_compare", "--disable_details"], ["OperatorCompareStatistic", "OperatorKernels"]),
+])
+def test_switches_choose_the_sheets(clusteran, base, flags, sheets):
+    found = Comparison(clusteran, base, base, *flags)
+    assert found.book().sheetnames == ["Summary", *sheets, "StepChanges"]
+    assert bool(found.terminal()) == (sheets == ["OverallMetrics"])
+
+
+def test_sheets_are_sorted_tinted_and_keep_text_as_text(clusteran, data, base):
+    work = [("aten::linear", "gemm", 400.2), ("aten::relu", "relu", 50), ("aten::add", "add", 400), ("x", "=1+1", 9)]
+    sheet = Comparison(clusteran, base, gpu_run(data / "b.json", [work] * 2)).book()["KernelCompare"]
+    rows = sheet_rows(sheet)
+    assert [(row["Kernel"], row["Order Id"], row["Trend"]) for row in rows] == [
+        ("add", 3, "worse"), ("relu", 2, "better"), ("=1+1", 4, "worse"), ("gemm", 1, None)]
+    assert rows[2]["Diff Total Ratio"] == "INF" and sheet["B6"].data_type == "s"
+    assert len({sheet.cell(row, sheet.max_column).fill.fgColor.rgb for row in (4, 5, 7)}) == 3
+    assert sheet.freeze_panes == "C4" and sheet.auto_filter.ref
+    assert (sheet["D1"].value, sheet["D2"].value, sheet["I2"].value) == (f"Base Profiling: {base}", "base.json", "b.json")
+
+
+def test_export_type_chooses_the_other_files(clusteran, base):
+    Comparison(clusteran, base, base, "--export_type", "xlsx")
+    assert [path.suffix for path in clusteran.output.iterdir()] == [".xlsx"]
+
+
+@pytest.mark.parametrize("side", ["-d", "-bp"])
+@pytest.mark.parametrize("content", [None, "not a trace", '{"traceEvents": []}'])
+def test_an_unreadable_side_fails_and_is_named(clusteran, data, base, side, content):
+    if content:
+        (data / "bad.json").write_text(content)
+    paths = {"-d": base, "-bp": base, side: data / "bad.json"}
+    result = clusteran("compare", "-d", paths["-d"], "-bp", paths["-bp"], "-o", clusteran.output, status=1)
+    error = result.stderr.splitlines()[-1]
+    assert "bad.json" in error and ("baseline" in error or "base run" in error) == (side == "-bp")
+    assert not list(clusteran.output.glob("*"))
+
+
+def test_an_unknown_step_lists_the_known_ones(clusteran, base):
+    result = clusteran("compare", "-d", base, "-bp", base, "-o", clusteran.output, "--base_step", 1,
+                       "--comparison_step", 9, status=1)
+    assert "steps 1-2" in result.stderr
+
+
+@pytest.mark.parametrize("flags", [["--base_step", "1"], ["--base_step", "-1", "--comparison_step", "1"],
+                                   ["--max_kernel_num", "3"], ["--fail_above", "-1"], ["--fail_above", "x"],
+                                   ["--op_name_map", "{'a': 1}"], ["--op_name_map", "{'a': 'b"],
+                                   ["--op_name_map", "{'a': 'b' 'c': 'd'}"], ["--op_name_map", "{} x"]])
+def test_usage_errors(clusteran, base, flags):
+    assert flags[0] in clusteran("compare", "-d", base, "-bp", base, "-o", clusteran.output, *flags, status=2).stderr
