@@ -1,5 +1,7 @@
 #include "compare/settings.h"
 
+enum { MOST_SHEET_ROWS = 1000000 }; /* Excel has few more */
+
 const struct ca_option compare_options[] = {
     {"enable_profiling_compare", CA_SWITCH,
      "The terminal table and OverallMetrics. Without any --enable switch, all six are on"},
@@ -18,6 +20,8 @@ const struct ca_option compare_options[] = {
      "Split paired operators that launch more kernels than this, which is at least 4", "N"},
     {"fail_above", CA_REAL_OPTION, "Exit with 4 if the step time has grown by more than this",
      "PERCENT"},
+    {"sheet_rows", CA_INT_OPTION, "Rows of a sheet at most; those that changed most are kept", "N",
+     "5000"},
     {"wide_table", CA_SWITCH, "Print the terminal table as msprof-analyze does, one run a line"},
     {0},
 };
@@ -76,6 +80,7 @@ bool compare_read_settings(struct ca_job *job, struct compare_settings *settings
         .by_input_shape = ca_option_set(job, "use_input_shape"),
         .is_wide = ca_option_set(job, "wide_table"),
         .most_kernels = ca_option_int(job, "max_kernel_num"),
+        .most_rows = (size_t)ca_option_int(job, "sheet_rows"),
         .most_growth = ca_option_real(job, "fail_above"),
         .renames = CA_MAP(ca_run_arena(job), ca_str),
     };
@@ -87,6 +92,8 @@ bool compare_read_settings(struct ca_job *job, struct compare_settings *settings
         return ca_bad_usage(job, "--max_kernel_num must be at least 4");
     if (ca_option_set(job, "fail_above") && !(settings->most_growth >= 0))
         return ca_bad_usage(job, "--fail_above takes a percentage of at least 0");
+    if (settings->most_rows < 1 || settings->most_rows > MOST_SHEET_ROWS)
+        return ca_bad_usage(job, "--sheet_rows takes a number from 1 to %d", MOST_SHEET_ROWS);
     if (settings->by_kernel_type && !settings->kernels)
         ca_warn(job, "idle_option", 1,
                 "--use_kernel_type has no effect without --enable_kernel_compare");

@@ -1,7 +1,7 @@
 /* The workbook: the summary, then a sheet for each table in msprof-analyze's layout. */
 #include "compare/sheets.h"
 
-enum { PATH_ROW, LABEL_ROW, HEADER_ROW, FIRST_ROW, MOST_ROWS = 20000, NO_SIDE = COMPARE_SIDES };
+enum { PATH_ROW, LABEL_ROW, HEADER_ROW, FIRST_ROW, NO_SIDE = COMPARE_SIDES };
 
 struct layout {
     const struct ca_table *table;
@@ -153,23 +153,18 @@ static void write_row(const struct writer *writer, size_t row, const void *data)
 /* Of too many rows, those that changed most stay, in their order. */
 static size_t write_rows(const struct writer *writer, struct ca_rows rows)
 {
-    double least = 0;
+    size_t most = writer->depth ? rows.count : writer->both->settings.most_rows;
     size_t ties = rows.count, written = 0;
-    if (rows.count > MOST_ROWS) {
+    double least = 0;
+    if (rows.count > most) {
         double *weights = CA_NEW(writer->both->arena, double, rows.count);
         for (size_t i = 0; i < rows.count; i++)
             weights[i] = ca_cell(writer->weight, ca_row(rows, i)).real;
         ca_sort_f64(weights, rows.count);
-        least = weights[rows.count - MOST_ROWS];
+        least = weights[rows.count - most];
         ties = 0;
-        for (size_t i = rows.count - MOST_ROWS; i < rows.count; i++)
+        for (size_t i = rows.count - most; i < rows.count; i++)
             ties += weights[i] == least;
-        ca_sheet_line(
-            writer->sheet, FIRST_ROW + MOST_ROWS + 1, 0,
-            ca_format(writer->both->arena,
-                      "These are the %d of %zu rows that changed most; the database has them all.",
-                      MOST_ROWS, rows.count),
-            CA_NOTE);
     }
     for (size_t i = 0; i < rows.count; i++) {
         double weight = ca_cell(writer->weight, ca_row(rows, i)).real;
@@ -181,8 +176,9 @@ static size_t write_rows(const struct writer *writer, struct ca_rows rows)
     return written;
 }
 
-static void write_sheet(const struct comparison *both, struct ca_sheet *sheet,
-                        const struct layout *layout)
+/* Returns a note if rows were left out. */
+static const char *write_sheet(const struct comparison *both, struct ca_sheet *sheet,
+                               const struct layout *layout)
 {
     const struct ca_table *table = layout->table;
     struct writer writer = {
@@ -200,9 +196,20 @@ static void write_sheet(const struct comparison *both, struct ca_sheet *sheet,
         if (!column->hidden && !column->db_only)
             CA_PUSH(both->arena, &writer.columns, column_of(column));
     write_headers(&writer);
-    size_t rows = write_rows(&writer, ca_job_rows(both->job, table));
+    struct ca_rows all = ca_job_rows(both->job, table);
+    size_t rows = write_rows(&writer, all);
     ca_sheet_filter(sheet,
                     (struct ca_cells){HEADER_ROW, 0, HEADER_ROW + rows, writer.columns.count - 1});
+    if (rows == all.count)
+        return NULL;
+    const char *note = ca_format(
+        both->arena, "The %zu of %zu rows that changed most; see --sheet_rows, or the database.",
+        rows, all.count);
+    size_t at = 0;
+    while (at < writer.columns.count && !writer.columns.items[at].is_tinted)
+        at++;
+    ca_sheet_line(sheet, LABEL_ROW, at, note, CA_NOTE);
+    return note;
 }
 
 static struct ca_sheet *add_sheet(const struct comparison *both, struct ca_book *book,
@@ -240,7 +247,7 @@ void compare_write_workbook(const struct comparison *both)
     compare_sheets sheets = {0};
     for (size_t i = 0; i < CA_COUNT(layouts); i++)
         if ((sheet = add_sheet(both, book, layouts[i].table, &sheets)))
-            write_sheet(both, sheet, &layouts[i]);
+            sheets.items[sheets.count - 1].note = write_sheet(both, sheet, &layouts[i]);
     for (size_t i = 0; i < CA_COUNT(plain); i++)
         if ((sheet = add_sheet(both, book, plain[i], &sheets)))
             ca_sheet_table(sheet, plain[i], ca_job_rows(both->job, plain[i]));

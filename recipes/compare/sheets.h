@@ -14,6 +14,7 @@ enum {
 struct compare_sheet {
     const struct ca_table *table;
     const struct ca_sheet *sheet;
+    const char *note; /* if rows were left out */
 };
 
 typedef CA_VEC(struct compare_sheet) compare_sheets;

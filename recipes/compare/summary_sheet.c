@@ -208,7 +208,10 @@ static void write_closing(struct page *page, const compare_sheets *others)
     write_heading(page, "Sheets", NULL);
     CA_FOR (other, others) {
         ca_sheet_link(page->sheet, page->row, NAME, other->table->name, other->sheet);
-        ca_sheet_line(page->sheet, page->row++, DIFF, other->table->doc, CA_PLAIN);
+        ca_sheet_line(
+            page->sheet, page->row++, DIFF,
+            ca_format(page->both->arena, "%s. %s", other->table->doc, ca_or(other->note, "")),
+            CA_PLAIN);
     }
 }
 

@@ -166,6 +166,17 @@ def test_a_cluster_names_its_slow_rank(clusteran, format):
     assert parallel.path.read_bytes() == found.path.read_bytes()
 
 
+def test_one_rank_against_a_cluster(clusteran, data):
+    alone = gpu_run(data / "alone.json", [STEP] * 2)
+    for rank, time in enumerate([500, 700]):
+        gpu_run(data / "job" / f"{rank}.json", [[("aten::linear", "gemm", time)]] * 2, rank=rank, world=2)
+    for found, one, many in [(Comparison(clusteran, alone, data / "job"), "base", "cmp"),
+                             (Comparison(clusteran, data / "job", alone), "cmp", "base")]:
+        gemm, linear = found.by("KernelCompare")["gemm"], found.by("OperatorCompareStatistic")["aten::linear"]
+        assert (gemm[f"{one}_us"], gemm[f"{many}_us"], gemm[f"{many}_max_us"]) == (800, 1200, 700)
+        assert (linear[f"{one}_ms"], linear[f"{many}_ms"]) == (0.8, 1.0)
+
+
 def test_unrelated_models_compare_with_a_warning(clusteran, data, base):
     other = gpu_run(data / "other.json", [[("aten::conv2d", "conv2d", 80)] * 3] * 2)
     assert "little matched" in Comparison(clusteran, base, other).stderr
@@ -204,7 +215,7 @@ def test_sheets_are_sorted_tinted_and_keep_text_as_text(clusteran, data, base):
     assert rows[2]["Diff Total Ratio"] == "INF" and sheet["B6"].data_type == "s"
     assert len({sheet.cell(row, sheet.max_column).fill.fgColor.rgb for row in (4, 5, 7)}) == 3
     assert sheet.freeze_panes == "C4" and sheet.auto_filter.ref
-    assert (sheet["D1"].value, sheet["D2"].value, sheet["I2"].value) == (f"Base Profiling: {base}", "base.json", "b.json")
+    assert [sheet[cell].value for cell in ("D1", "D2", "I2")] == [f"Base Profiling: {base}", "base.json", "b.json"]
 
 
 def test_export_type_chooses_the_other_files(clusteran, base):

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from ascend import MAIN_THREAD, AscendRank, ns
-from comparison import Comparison
+from comparison import Comparison, sheet_rows
 from kineto import KinetoRank
 
 
@@ -78,13 +78,12 @@ def test_self_time_leaves_out_children(clusteran, data):
 
 
 def test_a_long_sheet_keeps_what_changed_most(clusteran, data):
-    names = [f"aten::{at % 7}" for at in range(20050)]
+    names = [f"aten::{at % 7}" for at in range(50)]
     after = trace_of(data / "b.json", names + ["aten::late"])
-    found = Comparison(clusteran, trace_of(data / "a.json", names), after, "--enable_operator_compare")
-    assert len(found.rows("OperatorCompare")) == 20051
-    assert "20000 of 20051 rows" in found.part("sharedStrings")
-    sheet = found.part("worksheets/sheet3")
-    assert "<v>20051</v>" in sheet and "<v>20050</v>" not in sheet
+    found = Comparison(clusteran, trace_of(data / "a.json", names), after, "--sheet_rows", 3)
+    sheet = found.book()["OperatorCompare"]
+    assert [row["Order Id"] for row in sheet_rows(sheet)] == [1, 2, 51] and "3 of 51 rows" in sheet["L2"].value
+    assert len(found.rows("OperatorCompare")) == 51
 
 
 def training(parent, conv_us, has_dropout=False):
@@ -127,7 +126,8 @@ def test_modules(clusteran, data):
 
 def test_memory_that_cann_allocates_goes_to_the_operator_that_queued_it(clusteran, data):
     rows = Comparison(clusteran, training(data, 100), training(data, 150)).by("MemoryCompareStatistic")
-    assert [rows["aten::conv2d"][column] for column in ("top", "base_mb", "cmp_mb", "base_held_ms")] == [1, 100, 150, 0.1]
+    conv = rows["aten::conv2d"]
+    assert (conv["top"], conv["base_mb"], conv["cmp_mb"], conv["base_held_ms"]) == (1, 100, 150, 0.1)
     assert (rows["aten::relu"]["base_mb"], rows["aten::relu"]["base_held_ms"]) == (1, 0)
 
 
@@ -135,7 +135,8 @@ def test_kernel_classes(clusteran, data):
     rank = AscendRank(0)
     kernels = [("PagedAttention", "MIX_AIC"), ("aclnnInplaceCopy_TensorMove", "AI_VECTOR_CORE"),
                ("FlashAttentionScoreGrad", "MIX_AIC"), ("Conv2D", "AI_CORE"), ("BatchMatMul", "AI_CORE"),
-               ("Pool", "AI_CORE"), ("Cast", "AI_VECTOR_CORE"), ("Add", "AI_VECTOR_CORE"), ("MatmulAllReduce", "MIX_AIC")]
+               ("Pool", "AI_CORE"), ("Cast", "AI_VECTOR_CORE"), ("Add", "AI_VECTOR_CORE"),
+               ("MatmulAllReduce", "MIX_AIC")]
     for at, (name, core) in enumerate(kernels):
         rank.kernel(name, 100 * at, 100 * at + 10 * (at + 1), core=core)
     rank.task("C_CORE_SQE", 801, 810, stream=9)
@@ -170,9 +171,10 @@ def test_groups_pair_by_role_or_order_and_tasks_by_name(clusteran, data):
     after = communicating(data, "b", [("Memcpy", 50, 60, 2), ("Notify_Wait", 60, 150, 1), ("RDMASend", 150, 151, 1),
                                       ("RDMASend", 151, 152, 1), ("Notify_Wait", 152, 400, 1)])
     found = Comparison(clusteran, before, after)
-    rows = [(row["name"], round(row["base_ms"] * 1000), round(row["cmp_ms"] * 1000)) for row in found.rows("OverallMetrics")]
-    assert rows[3:-1] == [("Uncovered Communication Time", 400, 400), ("tp: Communication", 300, 300), ("Wait", 200, 50),
-                          ("Transmit", 100, 250), ("a-dp", 150, 150), ("Transmit", 150, 150),
+    rows = [(row["name"], round(row["base_ms"] * 1000), round(row["cmp_ms"] * 1000))
+            for row in found.rows("OverallMetrics")]
+    assert rows[3:-1] == [("Uncovered Communication Time", 400, 400), ("tp: Communication", 300, 300),
+                          ("Wait", 200, 50), ("Transmit", 100, 250), ("a-dp", 150, 150), ("Transmit", 150, 150),
                           ("Uncovered Communication Overlapped", 50, 50), ("tp & a-dp", 50, 0), ("tp & b-dp", 0, 50)]
     assert [(row["base_name"], row["base_task"], row["cmp_task"], row["cmp_calls"])
             for row in found.rows("CommunicationCompare")] == [

@@ -37,7 +37,8 @@ DIFFERENCES = [
     ("D7", {"text-vs-db"}, "OperatorCompareStatistic", ".*", "base:Base Device.*|Diff.*"),
     ("D7", {"npu-vs-gpu-alexnet"}, "Operator.*", ".*AccumulateGrad", "cmp:.*Device Duration.*|Diff.*"),
     ("D8", DB, "ApiCompare", MANY_KERNELS, ".*"),
-    ("a call that begins as another returns is not its child", {"npu-vs-gpu-alexnet"}, "ApiCompare", ".*", "base:Self.*"),
+    ("a call that begins as another returns is not its child", {"npu-vs-gpu-alexnet"}, "ApiCompare", ".*",
+     "base:Self.*"),
     ("a db's modules get one kernel of each launch", {"db-level0", "db-level1"}, "Module.*", ".*", ".*Time.*|Diff.*"),
     ("a db's shapes and types are swapped", DB, "(Operator|Memory)Compare", ".*", ".*Input (Shape|Type)"),
     ("D9", DB, "Memory.*", ".*", ".*(Size|Allocated).*|Diff.*"),
@@ -115,7 +116,8 @@ def check_sheet(case, name, sheet):
     assert kept[:len(columns)] == columns
     names = [column for column in columns if NAMES.fullmatch(column)]
     theirs, ours = keyed(expected, names), keyed(rows, names)
-    problems = [(name, key, "one-sided") for key in theirs.keys() ^ ours.keys() if not differs(case, name, key[0], None)]
+    problems = [(name, key, "one-sided") for key in theirs.keys() ^ ours.keys()
+                if not differs(case, name, key[0], None)]
     if name in ("OperatorCompare", "MemoryCompare", "ModuleCompare", "OverallMetrics"):
         common = [key for key in theirs if key in ours and not differs(case, name, key[0], None)]
         assert [key for key in ours if key in common] == common
@@ -144,7 +146,7 @@ def test_terminal_matches_msprof_analyze(case):
     def cells(table):
         titles = [title.removesuffix("(Not minimal profiling)") for title in table[0]]
         return [(title, cell) for row in table[1:] for title, cell in zip(titles, row)
-                if not any(case in cases and re.fullmatch(columns, title) for _, cases, columns in TERMINAL_DIFFERENCES)]
+                if not any(case in cases and re.fullmatch(which, title) for _, cases, which in TERMINAL_DIFFERENCES)]
 
     with open(EXPECTED / "compare" / case / "terminal.csv", newline="") as file:
         assert cells(result(case).terminal()) == cells(list(csv.reader(file)))

@@ -1,6 +1,5 @@
 """Running `clusteran compare` and reading its workbook and database."""
 import sqlite3
-import zipfile
 from contextlib import closing
 
 import openpyxl
@@ -15,11 +14,6 @@ class Comparison:
 
     def book(self):
         return openpyxl.load_workbook(self.path)
-
-    def part(self, name):
-        """One XML file of the workbook, for sheets too long to load quickly."""
-        with zipfile.ZipFile(self.path) as book:
-            return book.read(f"xl/{name}.xml").decode()
 
     def rows(self, table):
         with closing(sqlite3.connect(self.path.with_suffix(".db"))) as db:
