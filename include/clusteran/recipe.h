@@ -51,6 +51,8 @@ struct ca_read {
     const char *columns;
     bool optional;      /* otherwise a rank without such rows is skipped, with a warning */
     bool under_step_id; /* is read only when --step_id is given */
+    /* For framework_op: where a capture has kernels, rows under CA_LONG_OP_NS may be left out. */
+    bool only_long;
 };
 
 struct ca_stage {

@@ -349,6 +349,9 @@ CA_DECLARE_TABLE(comm_bandwidth, CA_COMM_BANDWIDTH_COLUMNS);
     COL(f64, transit_ms, "Time for that")
 CA_DECLARE_TABLE(comm_link, CA_COMM_LINK_COLUMNS);
 
+/* Few framework operators last this long, so a recipe that needs no others reads much less. */
+#define CA_LONG_OP_NS 100000
+
 #define CA_DURATION(row) ((row)->end_ns - (row)->start_ns)
 
 static inline bool ca_is_ascend(enum ca_format format)

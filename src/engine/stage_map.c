@@ -116,6 +116,19 @@ static bool reads_side(const struct ca_engine *engine, const struct ca_instance 
            (instance->recipe->baseline && engine->inputs[side].selection && side == CA_BASELINE);
 }
 
+static bool needs_only_long_ops(const struct mapping *mapping)
+{
+    bool has_asked = false;
+    CA_FOR (instance, &mapping->instances) {
+        for (const struct ca_read *read = (*instance)->stage->reads; read && read->table; read++) {
+            if (read->table == &framework_op_table && !read->only_long)
+                return false;
+            has_asked |= read->only_long;
+        }
+    }
+    return has_asked;
+}
+
 static void pass_over_side(struct ca_engine *engine, struct ca_instance *const *instances,
                            size_t count, enum ca_side side, bool over_logs)
 {
@@ -136,6 +149,7 @@ static void pass_over_side(struct ca_engine *engine, struct ca_instance *const *
     }
     if (!mapping.instances.count)
         return;
+    pass.needs.only_long_ops = needs_only_long_ops(&mapping);
     size_t slots = ca_slot_count(engine->request->resources.jobs),
            boxes = slots * mapping.instances.count;
     mapping.outboxes = CA_NEW(&engine->arena, struct ca_outbox, boxes);

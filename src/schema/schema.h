@@ -36,6 +36,7 @@ static inline bool ca_is_log_table(enum ca_schema_index index)
 /* What to load: a bit for each column. A table's first bit stands for its rows and times. */
 struct ca_needs {
     uint64_t columns[CA_SCHEMA_SIZE];
+    bool only_long_ops; /* see struct ca_read */
 };
 
 /* Adds a list of columns, as in struct ca_read. False if one of them does not exist. */

@@ -4,10 +4,35 @@
 
 enum { API_OPERATOR = 50001, API_QUEUE, API_TRACE, API_MSTX };
 
+/* Then nothing refers to an operator, so neither the short ones nor their links are read. */
+static bool needs_only_long_ops(const struct ca_loader *loader)
+{
+    static const enum ca_schema_index referrers[] = {CA_T_kernel, CA_T_comm_op, CA_T_task,
+                                                     CA_T_marker, CA_T_runtime_call};
+    const struct ca_needs *asked = &loader->request->needs;
+    for (size_t i = 0; i < CA_COUNT(referrers); i++)
+        if (ca_needs_column(asked, referrers[i], "op"))
+            return false;
+    return asked->only_long_ops && CA_SIZE(loader->data, step);
+}
+
+/* Times are text here. Two that differ only in their last five digits need not be parsed. */
+static bool is_short_op(const struct ca_db_rows *rows)
+{
+    _Static_assert(CA_LONG_OP_NS == 100000, "five digits");
+    const struct ca_db_value *times = &rows->scan.values[rows->first];
+    if (times[0].kind != CA_DB_TEXT || times[1].kind != CA_DB_TEXT)
+        return false;
+    struct ca_text start = times[0].text, end = times[1].text;
+    return start.len == end.len && start.len > 5 && !memcmp(start.ptr, end.ptr, start.len - 5) &&
+           !memchr(start.ptr, '.', start.len);
+}
+
 static bool needs_only_launch_times(const struct ca_loader *loader)
 {
     const struct ca_needs *asked = &loader->request->needs;
-    return !asked->columns[CA_T_runtime_call] && !CA_WANTS(loader, framework_op) &&
+    return !asked->columns[CA_T_runtime_call] &&
+           (!CA_WANTS(loader, framework_op) || needs_only_long_ops(loader)) &&
            !ca_needs_column(asked, CA_T_kernel, "launch") &&
            !ca_needs_column(asked, CA_T_comm_op, "launch") &&
            !ca_needs_column(asked, CA_T_task, "launch") &&
@@ -133,12 +158,17 @@ static struct ca_id_map read_framework_ops(struct ca_profiler_db *reader)
                         {"inputDtypes", "input_dtypes", strings},
                         {"callchainId", "call_stack", &stacks})))
         return linked;
+    bool only_long = needs_only_long_ops(loader);
     while (ca_scan_next(&rows.scan)) {
+        if (only_long && is_short_op(&rows))
+            continue;
         struct framework_op *op = CA_ADD_FROM(&rows, framework_op);
         op->thread = ca_thread_of(ca_scan_int(&rows.scan, THREAD));
         op->kind = (int32_t)kind_of(ca_scan_int(&rows.scan, TYPE), op->name);
         tell_shapes_from_types(op);
-        ca_id_set(&linked, ca_scan_int(&rows.scan, LINK), CA_LAST_ID(loader->data, framework_op));
+        if (!only_long)
+            ca_id_set(&linked, ca_scan_int(&rows.scan, LINK),
+                      CA_LAST_ID(loader->data, framework_op));
     }
     return linked;
 }
