@@ -18,7 +18,7 @@ static ca_intervals find_loading(const struct dx_activity *activity)
 {
     ca_intervals spans = {0};
     CA_EACH (framework_op, op, CA_ALL_ROWS(framework_op, activity->rank))
-        if (op->name && op->name[0] == 'e' && ca_starts_with(op->name, "enumerate(DataLoader)"))
+        if (CA_DURATION(op) >= CA_LONG_OP_NS && ca_starts_with(op->name, "enumerate(DataLoader)"))
             ca_add_interval(activity->arena, &spans, op->start_ns, op->end_ns);
     return spans;
 }
@@ -290,14 +290,31 @@ static ca_intervals find_blocked(struct dx_activity *activity, const ca_interval
     return blocked;
 }
 
-/* Moves the part of the idle time that lies in `spans` to a class of its own. */
-static void claim_idle(struct dx_activity *activity, enum dx_class class, const ca_intervals *spans)
+/* Takes the part of the idle time that lies in `spans` away from the host, and returns it. */
+static ca_intervals claim_idle(struct dx_activity *activity, const ca_intervals *spans)
 {
+    ca_intervals *idle = &activity->own[DX_HOST], rest = {0}, claimed = {0};
     if (!spans->count)
-        return;
-    ca_intervals rest = ca_subtract(activity->arena, &activity->own[DX_HOST], spans);
-    activity->own[class] = ca_subtract(activity->arena, &activity->own[DX_HOST], &rest);
-    activity->own[DX_HOST] = rest;
+        return claimed;
+    size_t next = 0;
+    CA_FOR (gap, idle) {
+        ca_ns from = gap->start;
+        for (; next < spans->count && spans->items[next].start < gap->end; next++) {
+            struct ca_interval span = spans->items[next];
+            if (span.start > from)
+                CA_PUSH(activity->arena, &rest, (struct ca_interval){from, span.start});
+            if (span.end > from)
+                CA_PUSH(activity->arena, &claimed,
+                        (struct ca_interval){CA_MAX(span.start, from), CA_MIN(span.end, gap->end)});
+            from = CA_MAX(from, span.end);
+            if (span.end > gap->end)
+                break;
+        }
+        if (from < gap->end)
+            CA_PUSH(activity->arena, &rest, (struct ca_interval){from, gap->end});
+    }
+    *idle = rest;
+    return claimed;
 }
 
 struct dx_activity dx_trace_activity(struct ca_job *job, const struct ca_rank *rank)
@@ -321,8 +338,9 @@ struct dx_activity dx_trace_activity(struct ca_job *job, const struct ca_rank *r
                                 activity.tiles.items[0].start,
                                 activity.tiles.items[activity.tiles.count - 1].end),
                  blocked = find_blocked(&activity, &gaps);
-    activity.own[DX_HOST] = ca_subtract(activity.arena, &gaps, &blocked);
-    claim_idle(&activity, DX_GC, &collecting);
-    claim_idle(&activity, DX_LOADER, &loading);
+    activity.own[DX_HOST] = gaps;
+    claim_idle(&activity, &blocked);
+    activity.own[DX_GC] = claim_idle(&activity, &collecting);
+    activity.own[DX_LOADER] = claim_idle(&activity, &loading);
     return activity;
 }

@@ -57,7 +57,7 @@ static void find_stall(const struct dx_activity *activity, struct dx_rank *about
             break;
         if (CA_MIN(op->end_ns, longest.end) - CA_MAX(op->start_ns, longest.start) >
                 about->stall / 2 &&
-            !ca_starts_with(op->name, "ProfilerStep"))
+            CA_DURATION(op) >= CA_LONG_OP_NS && !ca_starts_with(op->name, "ProfilerStep"))
             about->stall_op = op->name;
     }
 }
@@ -149,7 +149,8 @@ CA_RECIPE(diagnose_profile) = {
                  "step, launch_ns, device, stream, kind, name, op_type, input_shapes, block_dim"),
              CA_WANT(comm_op,
                      "step, launch_ns, stream, group_name, bytes, collective, group_size, peer"),
-             CA_WANT(framework_op, "name, kind, thread, parent, input_shapes"),
+             {&framework_op_table, "name, kind, thread, parent, input_shapes", .optional = true,
+              .only_long = true},
              CA_WANT(transfer, "type, comm_op, src, dst"), CA_WANT(comm_group, "*"),
              CA_WANT(comm_link, "*"), CA_WANT(gc, ""), CA_WANT(frequency, "mhz"),
              CA_WANT(step_time, "*"))},
