@@ -113,6 +113,7 @@ static const struct ca_read reads[] = {
     CA_WANT(comm_bandwidth, "step, name, group_name, transport, transit_mb, transit_ms, bandwidth"),
     CA_WANT(framework_op, "name, kind, parent, call_stack"),
     CA_WANT(runtime_call, "name, level, op"),
+    CA_WANT(marker, "message"),
     CA_WANT(frequency, "mhz"),
     CA_WANT(gc, ""),
     CA_WANT(graph_node, "*"),

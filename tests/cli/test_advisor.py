@@ -78,6 +78,12 @@ def test_the_summary_fits_100_columns(clusteran, data, language):
         assert 90 < max(map(width, lines)) <= 100
 
 
+@pytest.mark.parametrize("format", ["text", "db"])
+def test_an_optimizer_is_found_as_a_marked_range(clusteran, format):
+    apis = {row[0] for row in Advice(clusteran, slow_job(format)).rows("Affinity API Issues")}
+    assert apis == {"torch_npu.optim.NpuFusedAdamW"}
+
+
 def test_results_do_not_depend_on_the_threads(clusteran):
     books = [Advice(clusteran, slow_job(), "--jobs", jobs).book for jobs in (1, 3)]
     assert [list(sheet.values) for sheet in books[0]] == [list(sheet.values) for sheet in books[1]]

@@ -446,6 +446,12 @@ def test_checks_without_their_facts_are_skipped_and_say_what_to_collect(clustera
     assert "aic_metrics" in advice.remark(18) and "gc_detect_threshold" in advice.remark(22)
 
 
+def test_kernels_of_an_unstated_core_do_not_pass_the_ai_cpu_check(clusteran, data):
+    rank = AscendRank(0)
+    rank.kernel("Index", 10, 200, core="N/A")
+    assert list(Advice(clusteran, write(data, rank)).results(19)) == ["skipped"]
+
+
 def test_launches_and_user_ranges_alone_do_not_pass_the_hosts_checks(clusteran, data):
     rank = AscendRank(0)
     rank.kernel("Only", 10, 20, launch=5)

@@ -37,6 +37,22 @@ static struct script script_of(const struct adv_check *check, const char *prefix
     return script;
 }
 
+/* Some captures have an optimizer's steps only as marked ranges. */
+static struct script optimizer_steps(const struct adv_check *check)
+{
+    static const char prefix[] = "Optimizer.step#";
+    struct script script = script_of(check, prefix);
+    if (script.ops.count)
+        return script;
+    CA_EACH (marker, marker, check->rank) {
+        if (!ca_starts_with(marker->message, prefix))
+            continue;
+        struct framework_op op = {marker->start_ns, marker->end_ns, .parent = CA_NULL32};
+        add_op(&script, ca_copy(check->arena, &op, sizeof op), marker->message + strlen(prefix));
+    }
+    return script;
+}
+
 static void find_sites(const struct adv_check *check, struct script *script,
                        const struct ca_pattern *pattern, struct ca_map *sites, ca_intervals *spans)
 {
@@ -95,7 +111,7 @@ static void look_for(struct adv_check *check, const struct adv_rule *api, struct
 void adv_check_affinity(struct adv_check *check)
 {
     int version = adv_choice(ADV_CANN_VERSIONS, check->settings->cann_version);
-    struct script scripts[] = {script_of(check, "aten::"), script_of(check, "Optimizer.step#")};
+    struct script scripts[] = {script_of(check, "aten::"), optimizer_steps(check)};
     if (!scripts[0].ops.count && !scripts[1].ops.count)
         adv_skip(check, "no_framework_op");
     else if (version == 0 && !ca_same_text(ca_option_text(check->job, "torch_version"), "1.11.0"))

@@ -1,5 +1,6 @@
 /* Kernels that fell back to the chip's CPU cores, and why they may have. */
 #include "advisor/checks/flagged.h"
+#include "compare/view.h"
 
 static void put_unsupported(struct ca_buffer *out, const char *dtypes, const char *supported)
 {
@@ -44,7 +45,7 @@ void adv_check_aicpu(struct adv_check *check)
     struct adv_flagged flagged = ADV_NONE_FLAGGED(check);
     bool has_cores = false, has_doubles = false;
     CA_FOR (k, &check->facts->kernels) {
-        has_cores |= k->row->core && k->row->kind == CA_COMPUTE;
+        has_cores |= compare_stated(k->row->core) && k->row->kind == CA_COMPUTE;
         /* HCCL drives some collectives from the AI CPU, which no rewrite changes. */
         if (k->row->kind != CA_COMPUTE || !adv_is_match(&cores, k->row->core))
             continue;

@@ -1,5 +1,7 @@
 #include "advisor/checks/flagged.h"
 
+#include "compare/totals.h"
+
 void adv_flag(struct adv_flagged *flagged, const struct adv_kernel *kernel, double waste,
               const char *stack)
 {
@@ -23,7 +25,7 @@ static const char *heaviest_types(struct ca_arena *arena, const struct adv_flagg
     struct ca_map rows = CA_MAP(arena, size_t);
     struct adv_grid types = adv_grid(arena, "type|time");
     CA_MAP_EACH (const struct adv_calls, calls, &flagged->calls) {
-        const char *type = ca_or(calls->longest->row->op_type, calls->longest->row->name);
+        const char *type = compare_kernel_type(calls->longest->row);
         size_t *row = ca_map_put(&rows, CA_KEY(type));
         if (rows.added) {
             *row = adv_row_count(&types);

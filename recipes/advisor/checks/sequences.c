@@ -1,5 +1,6 @@
 /* Runs of kernels that recur, and either starve for launches or mostly move data. */
 #include "advisor/check.h"
+#include "compare/totals.h"
 
 /* Every window over the same kernels, in the same order, that was bound in either way. */
 struct sequence {
@@ -145,7 +146,7 @@ static const char *types_of(const struct search *search, const struct sequence *
     struct ca_buffer types = {.arena = search->check->arena};
     for (size_t i = 0; i < sequence->length; i++) {
         const struct kernel *k = search->kernels[sequence->first + i].row;
-        const char *type = ca_or(k->op_type, ca_or(k->name, "?")), *scope;
+        const char *type = compare_kernel_type(k), *scope;
         while ((scope = strstr(type, "::")))
             type = scope + 2;
         ca_put_item(&types, " > ", type);
