@@ -203,8 +203,7 @@ static void say_sharing(struct ca_job *job)
         ca_say(job, "Going by %s, a device has no room for a second copy of this job",
                tightest->limit);
     if (CA_KNOWN(tightest->by_utilization) && !ca_starts_with(tightest->device, "NPU"))
-        ca_say(job,
-               "  Utilisation overstates the load; DCGM's fields 1002 and 1005 would tell more");
+        ca_say(job, "Utilisation overstates the load; DCGM's fields 1002 and 1005 would tell more");
 }
 
 static void say_trace(struct ca_job *job)
@@ -222,7 +221,7 @@ static void say_trace(struct ca_job *job)
     ca_say(job, "Samples were matched to %zu rank%s, and to %zu of their steps", ranks.values.count,
            ca_plural(ranks.values.count), steps);
     if (has_npu)
-        ca_say(job, "  AI Core usage reads 0 while the profiler runs, which lowers its mean here");
+        ca_say(job, "AI Core usage reads 0 while the profiler runs, which lowers its mean here");
     size_t count = 0;
     CA_EACH (telemetry_note, note, job)
         if (count++ < MOST_LOGS)

@@ -195,7 +195,7 @@ static enum ca_fed next_in_lines(struct ca_feed *feed, struct ca_lines *lines, b
             lines->at = line.ptr;
             break;
         }
-        if (!ca_parse_monitor_record(line, &record)) {
+        if (!ca_parse_monitor_record(line, &record) || record.kind == CA_MONITOR_OTHER) {
             feed->bad_lines += ca_trim(line).len > 0;
         } else if (record.kind == CA_MONITOR_DEVICES) {
             return CA_FED_STOP;

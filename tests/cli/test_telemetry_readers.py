@@ -119,6 +119,8 @@ SAVED = {
     "title and blank rows": lambda text: ("Run 7\n\n" + text.replace("\n", "\n\n")).encode(),
     "semicolons": lambda text: text.replace(", ", ";").replace("400.5", "400,5").encode(),
     "quotes": lambda text: "".join('"' + line.replace(", ", '","') + '"\n' for line in text.splitlines()).encode(),
+    "colours and no-break spaces": lambda text: ("\033[1;32m" + text.replace(" ", "\u00a0").replace("%", "%\033[0m")
+                                                 ).encode(),
     "capitals": lambda text: text.replace(QUERY_HEADER, QUERY_HEADER.upper()).encode(),
 }
 

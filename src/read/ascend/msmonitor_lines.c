@@ -166,7 +166,7 @@ static void take_record(struct monitor_reader *reader, const struct ca_monitor_r
                                 ca_text_of(ca_keep_json(loader, record->value)));
     else if (record->kind == CA_MONITOR_DEVICES)
         take_devices(loader, record->devices.text);
-    else if (record->kind != CA_MONITOR_OTHER)
+    else
         take_call(reader, record);
 }
 
@@ -183,12 +183,12 @@ static void read_part(struct monitor_reader *reader, const char *path)
     ca_clear_row(&task_table, &task);
     for (struct ca_text line; ca_lines_next(&lines, &line);) {
         struct ca_monitor_record record;
-        if (ca_parse_monitor_record(line, &record))
+        if (ca_parse_monitor_record(line, &record) && record.kind != CA_MONITOR_OTHER)
             take_record(reader, &record, &task);
         else if (ca_trim(line).len)
             ca_add_issue(loader->issues, path, lines.unended ? "cut_short" : "bad_rows", 1,
                          lines.unended ? "it is cut short at line %zu; the lines before it are kept"
-                                       : "lines that are no msMonitor records are left out; the "
+                                       : "lines that are no known record are left out; the "
                                          "first is line %zu",
                          lines.number);
     }

@@ -199,8 +199,8 @@ static void probe_table(const struct probe *probe)
             CA_PUSH(probe->search->arena, &files->kernels, probe->path);
         ca_csv_close(&csv);
     } else {
-        turn_down(probe,
-                  "it is neither a JSON trace, a profiler's database nor a table of kernels");
+        turn_down(probe, "it is neither a JSON trace, a profiler's database nor a table of "
+                         "kernels, nor a known log");
     }
     ca_arena_free(&scratch);
 }

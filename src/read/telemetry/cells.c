@@ -52,11 +52,21 @@ char ca_guess_delimiter(struct ca_text line)
     return ',';
 }
 
+static char folded(char c)
+{
+    return (char)(c == '.' || c == '_' ? ' ' : ca_lower(c));
+}
+
 bool ca_is_word(struct ca_text text, const char *names)
 {
-    for (struct ca_text rest = ca_text_of(names), name; ca_split(&rest, '|', &name);)
-        if (name.len == text.len && strncasecmp(name.ptr, text.ptr, name.len) == 0)
+    for (struct ca_text rest = ca_text_of(names), name; ca_split(&rest, '|', &name);) {
+        size_t at = 0;
+        while (name.len == text.len && at < name.len &&
+               folded(name.ptr[at]) == folded(text.ptr[at]))
+            at++;
+        if (at == name.len && at == text.len)
             return true;
+    }
     return false;
 }
 
@@ -85,7 +95,8 @@ static bool is_missing(struct ca_text cell)
 
 static struct ca_text without_unit(struct ca_text cell)
 {
-    static const struct ca_text units[] = {{"%", 1}, {"MiB", 3}, {"W", 1}, {"MHz", 3}, {"us", 2}};
+    static const struct ca_text units[] = {{"%", 1},   {"MiB", 3}, {"W", 1},
+                                           {"MHz", 3}, {"us", 2},  {"ms", 2}};
     for (size_t i = 0; i < CA_COUNT(units); i++) {
         struct ca_text unit = units[i];
         if (cell.len > unit.len && cell.ptr[cell.len - 1] == unit.ptr[unit.len - 1] &&
@@ -93,6 +104,18 @@ static struct ca_text without_unit(struct ca_text cell)
             return ca_trim((struct ca_text){cell.ptr, cell.len - unit.len});
     }
     return cell;
+}
+
+/* Most cells are these. */
+static bool read_small_integer(struct ca_text cell, double *value)
+{
+    enum { MOST_DIGITS = 9 };
+    int number = 0;
+    size_t at = 0;
+    for (; at < CA_MIN(cell.len, MOST_DIGITS) && ca_is_digit(cell.ptr[at]); at++)
+        number = number * 10 + (cell.ptr[at] - '0');
+    *value = number;
+    return at && at == cell.len;
 }
 
 double ca_cell_number(struct ca_log_reader *reader, struct ca_text cell, const char *column)
@@ -104,7 +127,7 @@ double ca_cell_number(struct ca_log_reader *reader, struct ca_text cell, const c
     }
     struct ca_csv *csv = &reader->csv;
     double value;
-    if (csv->delimiter == ',' && ca_parse_real(cell, &value))
+    if (read_small_integer(cell, &value) || (csv->delimiter == ',' && ca_parse_real(cell, &value)))
         return value;
     /* The CSV scanner knows how spreadsheets spell numbers. */
     csv->line = reader->line;

@@ -1,5 +1,6 @@
 /* Offers each line of a log to the formats, the one that took the line before first. */
 #include "base/arena.h"
+#include "base/simd.h"
 #include "read/discover/discover.h"
 #include "read/scan/lines.h"
 #include "read/telemetry/reader.h"
@@ -150,8 +151,30 @@ static bool may_hold_errors(const struct ca_source *source)
 
 static bool is_binary(const struct ca_stream *stream)
 {
-    enum { ENOUGH_TO_TELL = 256 };
-    return memchr(stream->data, '\0', CA_MIN((size_t)(stream->end - stream->data), ENOUGH_TO_TELL));
+    enum { ENOUGH_TO_TELL = 1024, MOST_STRAY_NULS = 2 };
+    size_t nuls = 0;
+    for (size_t i = 0; i < CA_MIN((size_t)(stream->end - stream->data), ENOUGH_TO_TELL); i++)
+        nuls += !stream->data[i];
+    return nuls > MOST_STRAY_NULS;
+}
+
+/* Drops a terminal's colour codes and stray NULs, and mends a web page's no-break spaces. */
+static struct ca_text scrub(struct ca_lines *lines, struct ca_text line)
+{
+    const char *at = ca_find_any(line.ptr, '\033', '\xC2', '\0'), *end = line.ptr + line.len;
+    char *out = lines->stream.data + (at - lines->stream.data);
+    while (at < end) {
+        if (ca_starts_with(at, "\033[")) {
+            at += 2 + strspn(at + 2, "0123456789;?") + 1;
+        } else if (ca_starts_with(at, "\xC2\xA0")) {
+            *out++ = ' ';
+            at += 2;
+        } else if (*at++) {
+            *out++ = at[-1];
+        }
+    }
+    *out = '\0';
+    return (struct ca_text){line.ptr, (size_t)(out - line.ptr)};
 }
 
 static void read_file(struct dispatch *dispatch, bool until_recognised)
@@ -164,6 +187,7 @@ static void read_file(struct dispatch *dispatch, bool until_recognised)
     bool is_text = !is_binary(&lines.stream);
     for (struct ca_text line; is_text && ca_lines_next(&lines, &line);) {
         reader->line = lines.number;
+        line = scrub(&lines, line);
         if (lines.unended)
             take_last_line(dispatch, line);
         else if (line.len)

@@ -45,15 +45,11 @@ struct query {
     bool has_header, lacks_identity;
 };
 
-/* Spreadsheets may turn utilization.gpu into Utilization GPU. */
-static const struct ca_log_field *field_of(struct ca_log_reader *reader, struct ca_text name)
+static const struct ca_log_field *field_of(struct ca_text name)
 {
     const char *unit = memchr(name.ptr, '[', name.len);
     name = ca_trim((struct ca_text){name.ptr, unit ? (size_t)(unit - name.ptr) : name.len});
-    char *dotted = ca_text_copy(reader->arena, name);
-    for (char *blank = dotted; (blank = strchr(blank, ' '));)
-        *blank = '.';
-    return ca_field_named(fields, (struct ca_text){dotted, name.len});
+    return ca_field_named(fields, name);
 }
 
 /* Of two columns for one metric, such as power.draw and its instant form, the better is kept. */
@@ -77,17 +73,17 @@ static bool take_header(struct ca_log_reader *reader, struct query *query, struc
         return false;
     char delimiter = ca_guess_delimiter(line);
     ca_split_cells(reader, line, delimiter);
-    ca_log_columns columns = {0};
     bool has_metric = false;
     CA_FOR (cell, &reader->cells) {
-        const struct ca_log_field *field = field_of(reader, *cell);
+        const struct ca_log_field *field = field_of(*cell);
         has_metric |= field->role < CA_ROLE_TIME && field->role != CA_ROLE_IGNORED;
-        CA_PUSH(reader->arena, &columns, field);
     }
     if (!has_metric)
         return false;
-    drop_second_best(reader, &columns);
-    query->columns = columns;
+    query->columns.count = 0;
+    CA_FOR (cell, &reader->cells)
+        CA_PUSH(reader->arena, &query->columns, field_of(*cell));
+    drop_second_best(reader, &query->columns);
     query->delimiter = delimiter;
     return true;
 }

@@ -37,7 +37,7 @@ enum ca_log_role {
 
 /* Lists of fields end with {0}. */
 struct ca_log_field {
-    const char *names; /* "a|b"; case does not count */
+    const char *names; /* as for ca_is_word() */
     int role;
     double scale; /* to the schema's unit; 0 for 1 */
 };
@@ -84,6 +84,8 @@ void ca_split_words(struct ca_log_reader *reader, struct ca_text line);
 void ca_split_cells(struct ca_log_reader *reader, struct ca_text line, char delimiter);
 /* The delimiter of a header line. */
 char ca_guess_delimiter(struct ca_text line);
+/* Whether it is one of "a|b". Case does not count, and a blank, a dot and an underscore are alike.
+ */
 bool ca_is_word(struct ca_text text, const char *names);
 /* Takes a prefix off a text, if it is there. Case does not count. */
 bool ca_skip_prefix(struct ca_text *text, const char *prefix);

@@ -3,8 +3,8 @@
 
 enum { TIME, LATENCY, BATCH, DROPPED, COLUMN_COUNT };
 
-static const char *const names[COLUMN_COUNT] = {
-    "time_s|time s|time (s)", "latency_ms|latency ms|latency (ms)", "batch", "dropped"};
+static const char *const names[COLUMN_COUNT] = {"time_s|time (s)", "latency_ms|latency (ms)",
+                                                "batch", "dropped"};
 
 struct request_log {
     size_t count;
@@ -36,6 +36,11 @@ static ca_ns read_time(struct ca_log_reader *reader, struct ca_text cell)
     if (memchr(cell.ptr, ':', cell.len))
         return ca_cell_time(reader, cell);
     double seconds = ca_cell_number(reader, cell, "time_s");
+    if (fabs(seconds) >= 9e9)
+        ca_add_issue(
+            reader->issues, reader->path, "bad_times", 1,
+            "line %zu: time_s is too large to be in seconds; such rows are kept without a time",
+            reader->line);
     return fabs(seconds) < 9e9 ? llround(seconds * 1e6) * 1000 : CA_NULL64;
 }
 
