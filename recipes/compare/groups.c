@@ -1,9 +1,10 @@
 /* Uncovered communication by group, and the waiting within it. */
 #include "compare/overall.h"
 
-/* When a group's planes wait for a peer, and when they move data. */
+/* When a group's operators run, when its planes wait for a peer, and when they move data. */
 struct activity {
-    ca_intervals waiting, moving;
+    const struct comm_op *first;
+    ca_intervals running, waiting, moving;
 };
 
 enum task_code { OTHER_TASK, RDMA_SEND, NOTIFY_WAIT };
@@ -33,32 +34,20 @@ static void add_task(struct ca_arena *arena, struct activity *activity, unsigned
     *history = *history << 2 | code;
 }
 
-/* Planes also wait for each other, so a wait counts only while none of them moves data. */
-static void find_waits(const struct compare_view *view, const struct ca_map *positions,
-                       struct compare_overall *all)
+/* False if no group has tasks. */
+static bool add_tasks(const struct compare_view *view, const struct ca_map *activities)
 {
     struct ca_map histories = CA_MAP(view->arena, unsigned);
-    struct activity *activities = CA_NEW(view->arena, struct activity, all->groups.count);
     CA_EACH (transfer, task, CA_ALL_ROWS(transfer, view->rank)) {
         const struct comm_op *op = CA_AT(comm_op, view->rank, task->comm_op);
-        const size_t *group = op && compare_stated(task->type) && COMPARE_SEES(view, op)
-                                  ? ca_map_get(positions, CA_KEY(op->group_name))
-                                  : NULL;
-        if (group)
-            add_task(view->arena, &activities[*group],
-                     ca_map_put(&histories, CA_KEY(*group, task->plane)), task);
+        if (!op || !compare_stated(task->type) || !COMPARE_SEES(view, op))
+            continue;
+        struct activity *activity = ca_map_get(activities, CA_KEY(op->group_name));
+        if (activity)
+            add_task(view->arena, activity, ca_map_put(&histories, CA_KEY(activity, task->plane)),
+                     task);
     }
-    all->has_transfers = histories.values.count > 0;
-    for (size_t i = 0; i < all->groups.count; i++) {
-        struct compare_group *group = &all->groups.items[i];
-        ca_intervals only_waiting =
-            ca_subtract(view->arena, &activities[i].waiting, &activities[i].moving);
-        ca_intervals rest = ca_subtract(view->arena, &group->uncovered, &only_waiting);
-        ca_intervals waiting = ca_subtract(view->arena, &group->uncovered, &rest);
-        group->wait = ca_length(&waiting);
-        all->waiting = ca_unite(view->arena, &all->waiting, &waiting);
-    }
-    all->wait = ca_length(&all->waiting);
+    return histories.values.count > 0;
 }
 
 static ca_str role_of(const struct ca_rank *rank, ca_str group_name)
@@ -69,25 +58,37 @@ static ca_str role_of(const struct ca_rank *rank, ca_str group_name)
     return NULL;
 }
 
+/* Planes also wait for each other, so a wait counts only while none of them moves data. */
+static ca_intervals waiting_within(struct ca_arena *arena, const struct activity *activity,
+                                   const ca_intervals *uncovered)
+{
+    ca_intervals only_waiting = ca_subtract(arena, &activity->waiting, &activity->moving);
+    ca_intervals rest = ca_subtract(arena, uncovered, &only_waiting);
+    return ca_subtract(arena, uncovered, &rest);
+}
+
 void compare_split_by_group(const struct compare_view *view, const ca_intervals *computing,
                             struct compare_overall *all)
 {
-    struct ca_map positions = CA_MAP(view->arena, size_t);
+    struct ca_map activities = CA_MAP(view->arena, struct activity);
     CA_EACH (comm_op, op, CA_ALL_ROWS(comm_op, view->rank)) {
         if (!op->group_name || !COMPARE_SEES(view, op) ||
             ca_starts_with(op->communicator, "unnamed_"))
             continue;
-        size_t *position = ca_map_put(&positions, CA_KEY(op->group_name));
-        if (positions.added) {
-            *position = all->groups.count;
-            CA_PUSH(view->arena, &all->groups,
-                    (struct compare_group){op->communicator, op->group_name,
-                                           role_of(view->rank, op->group_name)});
-        }
-        ca_add_interval(view->arena, &all->groups.items[*position].uncovered, op->start_ns,
-                        op->end_ns);
+        struct activity *activity = ca_map_put(&activities, CA_KEY(op->group_name));
+        activity->first = activity->first ? activity->first : op;
+        ca_add_interval(view->arena, &activity->running, op->start_ns, op->end_ns);
     }
-    CA_FOR (group, &all->groups)
-        group->uncovered = ca_subtract(view->arena, &group->uncovered, computing);
-    find_waits(view, &positions, all);
+    all->has_transfers = add_tasks(view, &activities);
+    CA_MAP_EACH (struct activity, activity, &activities) {
+        const struct comm_op *op = activity->first;
+        ca_intervals uncovered = ca_subtract(view->arena, &activity->running, computing);
+        ca_intervals waiting = waiting_within(view->arena, activity, &uncovered);
+        CA_PUSH(view->arena, &all->groups,
+                (struct compare_group){op->communicator, op->group_name,
+                                       role_of(view->rank, op->group_name), uncovered,
+                                       ca_length(&waiting)});
+        all->waiting = ca_unite(view->arena, &all->waiting, &waiting);
+    }
+    all->wait = ca_length(&all->waiting);
 }

@@ -159,11 +159,12 @@ static void describe_stack(struct ca_arena *arena, struct stack *stack)
 {
     ca_str_vec frames = {0};
     struct ca_buffer text = {.arena = arena};
-    for (const struct stack *each = stack; each; each = each->outer) {
+    const struct stack *each = stack;
+    do {
         CA_PUSH(arena, &frames, each->frame);
         if (!stack->source && compare_is_user_frame(each->frame))
             stack->source = each->frame;
-    }
+    } while ((each = each->outer));
     while (frames.count)
         ca_put_item(&text, ";\n", frames.items[--frames.count]);
     stack->text = ca_buffer_text(&text);

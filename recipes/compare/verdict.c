@@ -115,11 +115,11 @@ static void apply_gate(struct comparison *both, const struct compare_step *step)
 
 static void say_wrapped(struct ca_job *job, const char *text)
 {
-    for (int indent = 0; *text; indent = 2) {
-        int len = (int)strlen(text), room = LINE_WIDTH - indent;
-        for (int at = room; len > room && at > 0; at--)
+    while (*text) {
+        int len = (int)strlen(text);
+        for (int at = LINE_WIDTH; len > LINE_WIDTH && at > 0; at--)
             len = text[at] == ' ' ? at : len;
-        ca_say(job, "%*s%.*s", indent, "", len, text);
+        ca_say(job, "%.*s", len, text);
         text += len + (text[len] == ' ');
     }
 }
@@ -172,5 +172,5 @@ void compare_conclude(struct comparison *both)
     if (CA_FIRST(compare_note, both->job))
         ca_say(both->job, "%s", "");
     CA_EACH (compare_note, note, both->job)
-        say_wrapped(both->job, ca_format(both->arena, "%s: %s", note->subject, note->note));
+        say_wrapped(both->job, ca_format(both->arena, "- %s: %s", note->subject, note->note));
 }
