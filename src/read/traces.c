@@ -82,6 +82,29 @@ static ca_str keep_call_stack(struct ca_loader *loader, struct ca_json_value sta
     return len ? ca_keep(loader, (struct ca_text){out, len}) : NULL;
 }
 
+/* A list as the profiler spaces it, "[[2, 3], [4]]", however the file was laid out since. */
+static ca_str keep_list(struct ca_loader *loader, struct ca_json_value list)
+{
+    if (!list.text.len || list.kind == CA_JSON_STRING || list.kind == CA_JSON_ESCAPED)
+        return ca_keep_json(loader, list);
+    loader->scratch.len = 0;
+    char *out = ca_buffer_room(&loader->scratch, 2 * list.text.len);
+    size_t len = 0;
+    bool in_string = false;
+    for (size_t at = 0; at < list.text.len; at++) {
+        char c = list.text.ptr[at];
+        if (in_string || (unsigned char)c > ' ')
+            out[len++] = c;
+        if (c == '"')
+            in_string = !in_string;
+        else if (c == ',' && !in_string)
+            out[len++] = ' ';
+        else if (c == '\\' && at + 1 < list.text.len)
+            out[len++] = list.text.ptr[++at];
+    }
+    return ca_keep(loader, (struct ca_text){out, len});
+}
+
 struct ca_op_args ca_wanted_op_args(const struct ca_loader *loader, struct ca_op_args all)
 {
     if (!CA_WANTS_COLUMN(loader, framework_op, input_shapes))
@@ -103,51 +126,65 @@ struct framework_op *ca_add_traced_op(struct ca_loader *loader, const struct ca_
     op->thread = ca_lane_number(event->tid);
     op->sequence = ca_small_id(ca_arg_int(event, args->sequence));
     if (args->shapes >= 0) {
-        op->input_shapes = ca_keep_arg(loader, event, args->shapes);
-        op->input_dtypes = ca_keep_arg(loader, event, args->dtypes);
+        op->input_shapes = keep_list(loader, ca_event_arg(event, args->shapes));
+        op->input_dtypes = keep_list(loader, ca_event_arg(event, args->dtypes));
     }
     if (args->stack >= 0)
         op->call_stack = keep_call_stack(loader, ca_event_arg(event, args->stack));
     return op;
 }
 
+/* The ends with one id that wait for their other end. All are starts, or all are finishes. */
+struct waiting {
+    struct ca_flow first;
+    CA_VEC(struct ca_flow) others;
+    size_t next;
+};
+
 struct ca_flows ca_flows_in(struct ca_arena *arena)
 {
-    return (struct ca_flows){.halves = CA_MAP(arena, struct ca_flow)};
+    return (struct ca_flows){.halves = CA_MAP(arena, struct waiting)};
 }
 
-/* An end that has not been seen has the time 0. True if the flow is whole now. */
-static bool complete(struct ca_flows *flows, struct ca_flow *half, const struct ca_flow *other)
+/* An end that has not been seen has the time 0. False if the two are the same end. */
+static bool join(struct ca_flows *flows, const struct ca_flow *half, const struct ca_flow *other)
 {
-    if (other->from.time)
-        half->from = other->from;
-    else
-        half->to = other->to;
-    if (!half->from.time || !half->to.time)
-        return false;
-    CA_PUSH(flows->halves.arena, &flows->whole, *half);
-    *half = (struct ca_flow){0};
-    return true;
+    struct ca_flow whole = other->from.time ? (struct ca_flow){other->from, half->to}
+                                            : (struct ca_flow){half->from, other->to};
+    if (whole.from.time && whole.to.time)
+        CA_PUSH(flows->halves.arena, &flows->whole, whole);
+    return whole.from.time && whole.to.time;
 }
 
-void ca_add_flow_end(struct ca_flows *flows, const struct ca_event *event)
+static void join_or_wait(struct ca_flows *flows, struct waiting *waiting, struct ca_flow seen)
+{
+    if (!join(flows, &waiting->first, &seen))
+        CA_PUSH(flows->halves.arena, &waiting->others, seen);
+    else if (waiting->next < waiting->others.count)
+        waiting->first = waiting->others.items[waiting->next++];
+    else
+        waiting->first = (struct ca_flow){0};
+}
+
+void ca_add_flow_end(struct ca_flows *flows, const struct ca_event *event, int32_t lane)
 {
     struct ca_flow seen = {0};
     *(event->phase == 's' ? &seen.from : &seen.to) =
-        (struct ca_flow_end){ca_json_time(event->time), ca_lane_number(event->tid)};
+        (struct ca_flow_end){ca_json_time(event->time), lane};
     uint64_t id =
         ca_hash_bytes(event->id.text.ptr, event->id.text.len); /* ids can exceed 64 bits */
-    if (flows->has_latest && flows->latest_id == id) {
-        flows->has_latest = !complete(flows, &flows->latest, &seen);
+    if (flows->has_latest) {
+        flows->has_latest = false;
+        if (flows->latest_id == id && join(flows, &flows->latest, &seen))
+            return;
+        struct waiting *parked = ca_map_put(&flows->halves, CA_KEY(flows->latest_id));
+        parked->first = flows->latest;
+    }
+    struct waiting *waiting = ca_map_get(&flows->halves, CA_KEY(id));
+    if (waiting && (waiting->first.from.time || waiting->first.to.time)) {
+        join_or_wait(flows, waiting, seen);
         return;
     }
-    struct ca_flow *waiting = ca_map_get(&flows->halves, CA_KEY(id));
-    if (waiting && (waiting->from.time || waiting->to.time)) {
-        complete(flows, waiting, &seen);
-        return;
-    }
-    if (flows->has_latest)
-        *(struct ca_flow *)ca_map_put(&flows->halves, CA_KEY(flows->latest_id)) = flows->latest;
     flows->latest = seen;
     flows->latest_id = id;
     flows->has_latest = true;

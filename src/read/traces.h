@@ -53,7 +53,8 @@ struct ca_flows {
 };
 
 struct ca_flows ca_flows_in(struct ca_arena *arena);
-void ca_add_flow_end(struct ca_flows *flows, const struct ca_event *event);
+/* Arrows that share an id are paired in the order of their ends. */
+void ca_add_flow_end(struct ca_flows *flows, const struct ca_event *event, int32_t lane);
 
 /* These need sorted events. The position of the first row of a table that starts at or after a
  * time. */

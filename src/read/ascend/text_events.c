@@ -25,6 +25,7 @@ static struct ca_ascend_trace *read_traces(struct ca_loader *loader)
         .wants_device = wants_device(loader),
         .calls = ca_id_map_in(arena),
         .marker_tasks = CA_MAP(arena, ca_str),
+        .comm_names = CA_MAP(arena, ca_str),
         .launches = ca_flows_in(arena),
         .origins = ca_flows_in(arena),
         .queue = ca_flows_in(arena),
@@ -89,17 +90,34 @@ static void add_kernels_of_tasks(struct ca_ascend_trace *trace, bool with_comput
     }
 }
 
-/* A row of the CSV is the task with the same name and start. */
+static void file_by_stream(struct ca_map *twins, struct kernel *kernel)
+{
+    *(struct kernel **)ca_map_put(twins, CA_KEY(kernel->start_ns, kernel->name, kernel->stream)) =
+        kernel;
+}
+
+/* A row of the CSV is the task with the same name and start; the stream tells twins apart. */
 static void complete_from_tasks(struct ca_ascend_trace *trace)
 {
     struct ca_rank_data *data = trace->loader->data;
-    struct ca_map kernels = CA_MAP(data->arena, struct kernel *);
-    CA_ROWS_OF (kernel, kernel, data)
-        *(struct kernel **)ca_map_put(&kernels, CA_KEY(kernel->start_ns, kernel->name)) = kernel;
+    struct ca_map kernels = CA_MAP(data->arena, struct kernel *),
+                  twins = CA_MAP(data->arena, struct kernel *);
+    CA_ROWS_OF (kernel, kernel, data) {
+        struct kernel **place = ca_map_put(&kernels, CA_KEY(kernel->start_ns, kernel->name));
+        if (*place) {
+            file_by_stream(&twins, *place);
+            file_by_stream(&twins, kernel);
+        }
+        *place = kernel;
+    }
     for (size_t i = 0; i < trace->tasks.count; i++) {
         const struct task *task = &CA_ITEMS(data, task)[i];
+        ca_str name = trace->tasks.items[i].name;
         struct kernel *const *found =
-            ca_map_get(&kernels, CA_KEY(task->start_ns, trace->tasks.items[i].name));
+            twins.values.count ? ca_map_get(&twins, CA_KEY(task->start_ns, name, task->stream))
+                               : NULL;
+        if (!found)
+            found = ca_map_get(&kernels, CA_KEY(task->start_ns, name));
         if (!found)
             continue;
         (*found)->device = CA_KNOWN(task->device) ? task->device : (*found)->device;

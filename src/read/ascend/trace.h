@@ -16,6 +16,7 @@ struct ca_trace_lane {
     struct ca_trace_process *process;
     int32_t number, tid;
     ca_str name;
+    int32_t device; /* once the lanes are resolved */
 };
 
 /* What `task` has no column for. */
@@ -36,7 +37,9 @@ struct ca_ascend_trace {
     ca_i64_vec op_connections;          /* beside the rows of `comm_op` */
     struct ca_id_map calls;             /* by connection id */
     struct ca_map marker_tasks;         /* the names of MsTx tasks, by start, end and stream */
-    struct ca_flows launches, origins, queue, markers;
+    struct ca_map comm_names;           /* of the communication operators, by lane and start */
+    struct ca_flows launches;           /* these end on a lane's number, the others on a tid */
+    struct ca_flows origins, queue, markers;
 };
 
 /* trace_events.c */

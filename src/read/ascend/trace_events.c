@@ -234,13 +234,15 @@ static bool take_device_event(struct ca_ascend_trace *trace, const struct ca_eve
 static void take_flow_end(struct ca_ascend_trace *trace, const struct ca_event *event)
 {
     struct ca_text category = event->category.text;
+    int32_t tid = ca_lane_number(event->tid);
     if (ca_text_is(category, "async_npu") && trace->wants_device)
-        ca_add_flow_end(&trace->launches, event);
+        ca_add_flow_end(&trace->launches, event,
+                        event->phase == 's' ? tid : lane_of(trace, event)->number);
     else if ((ca_text_is(category, "fwdbwd") || ca_text_is(category, "async_task_queue")) &&
              CA_WANTS(trace->loader, framework_op))
-        ca_add_flow_end(category.len == 6 ? &trace->origins : &trace->queue, event);
+        ca_add_flow_end(category.len == 6 ? &trace->origins : &trace->queue, event, tid);
     else if (ca_text_is(category, "MsTx"))
-        ca_add_flow_end(&trace->markers, event);
+        ca_add_flow_end(&trace->markers, event, tid);
 }
 
 static void take_event(void *context, const struct ca_event *event)

@@ -34,21 +34,20 @@ static void set_devices(struct ca_ascend_trace *trace)
     enum { DEVICE_BITS = 31, HOST = 31 };
     struct ca_rank_data *data = trace->loader->data;
     bool in_pid = pids_hold_devices(trace);
-    int32_t *devices = CA_NEW(data->arena, int32_t, trace->lanes.values.count);
-    CA_MAP_EACH (const struct ca_trace_lane, lane, &trace->lanes) {
+    CA_MAP_EACH (struct ca_trace_lane, lane, &trace->lanes) {
         int32_t device = number_after(lane->process->label, "NPU");
         if (!CA_KNOWN(device) && in_pid && (lane->process->pid & DEVICE_BITS) != HOST)
             device = (int32_t)(lane->process->pid & DEVICE_BITS);
-        devices[lane->number] = device;
+        lane->device = device;
     }
     CA_ROWS_OF (task, task, data)
-        task->device = devices[task->device];
+        task->device = lane_at(trace, task->device)->device;
     CA_ROWS_OF (comm_op, op, data)
-        op->device = devices[op->device];
+        op->device = lane_at(trace, op->device)->device;
     CA_ROWS_OF (frequency, sample, data)
-        sample->device = devices[sample->device];
+        sample->device = lane_at(trace, sample->device)->device;
     CA_FOR (segment, &trace->loader->segments)
-        segment->device = devices[segment->device];
+        segment->device = lane_at(trace, segment->device)->device;
 }
 
 /* "Group <communicator> Communication"; older traces have an ordinal there. */
@@ -107,6 +106,7 @@ void ca_ascend_resolve_lanes(struct ca_ascend_trace *trace)
         if (!group->ops.count)
             group->communicator = communicator_of(loader, lane_at(trace, op->device));
         op->communicator = group->communicator;
+        *(ca_str *)ca_map_put(&trace->comm_names, CA_KEY(op->device, op->start_ns)) = op->name;
         CA_PUSH(
             loader->arena, &group->ops,
             (struct ca_keyed){ca_int_key(op->start_ns), (uint64_t)(op - CA_ITEMS(data, comm_op))});

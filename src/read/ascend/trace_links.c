@@ -1,22 +1,66 @@
 /* Follows an Ascend trace's arrows: operator to task, forward to backward, marker to task. */
 #include "read/ascend/trace.h"
 
-static void mark_launched(struct ca_rank_data *data, enum ca_schema_index table,
-                          const struct ca_flow *flow, int32_t op)
+/* What an arrow from the host points at. Others may begin in the same nanosecond. */
+struct target {
+    const struct ca_flow *flow;
+    int32_t op, device;
+    int32_t stream;
+    const ca_str *comm_name; /* if it is a communication operator, which has no stream */
+};
+
+static bool is_target(const struct target *target, enum ca_schema_index table,
+                      const struct ca_device_work *work)
 {
-    size_t size = ca_schema[table]->row_size;
-    for (size_t i = ca_first_starting_at(data, table, flow->to.time); i < data->tables[table].count;
-         i++) {
-        struct ca_device_work *work = (void *)(data->tables[table].data + i * size);
-        if (work->start_ns != flow->to.time)
-            break;
-        if (CA_KNOWN(work->stream) && work->stream != flow->to.lane)
-            continue;
-        work->launch_ns = flow->from.time; /* unless there is a CANN call, which comes later */
-        work->op = op;
-        if (CA_KNOWN(work->launch))
-            CA_ITEMS(data, runtime_call)[work->launch].op = op;
+    if (CA_KNOWN(work->device) && CA_KNOWN(target->device) && work->device != target->device)
+        return false;
+    if (!target->comm_name)
+        return work->stream == target->stream &&
+               (CA_KNOWN(work->stream) || !CA_KNOWN(work->launch_ns));
+    if (table == CA_T_comm_op)
+        return ((const struct comm_op *)work)->name == *target->comm_name;
+    return table == CA_T_kernel && ((const struct kernel *)work)->name == *target->comm_name;
+}
+
+static bool mark_launched(struct ca_rank_data *data, const struct target *target)
+{
+    static const enum ca_schema_index tables[] = {CA_T_kernel, CA_T_comm_op, CA_T_task};
+    ca_ns start = target->flow->to.time;
+    bool found = false;
+    for (size_t t = 0; t < CA_COUNT(tables); t++) {
+        const struct ca_row_list *rows = &data->tables[tables[t]];
+        size_t size = ca_schema[tables[t]]->row_size;
+        for (size_t i = ca_first_starting_at(data, tables[t], start); i < rows->count; i++) {
+            struct ca_device_work *work = (void *)(rows->data + i * size);
+            if (work->start_ns != start)
+                break;
+            if (!is_target(target, tables[t], work))
+                continue;
+            found = true;
+            work->launch_ns = target->flow->from.time; /* a CANN call's time will replace it */
+            work->op = target->op;
+            if (CA_KNOWN(work->launch))
+                CA_ITEMS(data, runtime_call)[work->launch].op = target->op;
+        }
     }
+    return found;
+}
+
+static void follow_launch(struct ca_ascend_trace *trace, const struct ca_flow *flow)
+{
+    struct ca_rank_data *data = trace->loader->data;
+    const struct ca_trace_lane *lane = trace->lanes.values.items[flow->to.lane];
+    struct target target = {
+        .flow = flow,
+        .op = ca_op_at(data, flow->from),
+        .device = lane->device,
+        .stream = lane->tid,
+        .comm_name = ca_map_get(&trace->comm_names, CA_KEY(lane->number, flow->to.time)),
+    };
+    if (mark_launched(data, &target))
+        return;
+    target.stream = CA_NULL32; /* what a cut trace lacks, the CSV may list without a stream */
+    mark_launched(data, &target);
 }
 
 static void pair_marker(struct ca_rank_data *data, size_t marker_id, struct task *task)
@@ -28,18 +72,31 @@ static void pair_marker(struct ca_rank_data *data, size_t marker_id, struct task
     ca_extend_marker(marker, task->start_ns, task->end_ns);
 }
 
+/* Of the markers that begin just then, the one on that thread, or else the first; or unknown. */
+static int32_t marker_at(const struct ca_rank_data *data, struct ca_flow_end place)
+{
+    const struct marker *markers = CA_ITEMS(data, marker);
+    int32_t found = CA_NULL32;
+    for (size_t i = ca_first_starting_at(data, CA_T_marker, place.time);
+         i < CA_SIZE(data, marker) && markers[i].start_ns == place.time; i++) {
+        if (markers[i].thread == place.lane)
+            return (int32_t)i;
+        found = CA_KNOWN(found) ? found : (int32_t)i;
+    }
+    return found;
+}
+
 static void follow_marker_flows(struct ca_ascend_trace *trace)
 {
     struct ca_rank_data *data = trace->loader->data;
     CA_FOR (flow, &trace->markers.whole) {
-        size_t marker = ca_first_starting_at(data, CA_T_marker, flow->from.time);
-        if (marker == CA_SIZE(data, marker) ||
-            CA_ITEMS(data, marker)[marker].start_ns != flow->from.time)
+        int32_t marker = marker_at(data, flow->from);
+        if (!CA_KNOWN(marker))
             continue;
         for (size_t i = ca_first_starting_at(data, CA_T_task, flow->to.time);
              i < CA_SIZE(data, task) && CA_ITEMS(data, task)[i].start_ns == flow->to.time; i++)
             if (CA_ITEMS(data, task)[i].stream == flow->to.lane)
-                pair_marker(data, marker, &CA_ITEMS(data, task)[i]);
+                pair_marker(data, (size_t)marker, &CA_ITEMS(data, task)[i]);
     }
 }
 
@@ -68,12 +125,8 @@ static void pair_markers_in_order(struct ca_ascend_trace *trace)
 void ca_ascend_follow_flows(struct ca_ascend_trace *trace)
 {
     struct ca_rank_data *data = trace->loader->data;
-    CA_FOR (flow, &trace->launches.whole) {
-        int32_t op = ca_op_at(data, flow->from);
-        mark_launched(data, CA_T_kernel, flow, op);
-        mark_launched(data, CA_T_comm_op, flow, op);
-        mark_launched(data, CA_T_task, flow, op);
-    }
+    CA_FOR (flow, &trace->launches.whole)
+        follow_launch(trace, flow);
     ca_link_origins(data, &trace->origins, 0);
     ca_link_origins(data, &trace->queue, 0);
     if (trace->markers.whole.count)

@@ -183,6 +183,13 @@ static void add_bandwidth_rows(struct summary *summary, const struct comm_time *
     }
 }
 
+/* Nanoseconds since 1970 do not fit a double, so ca_us() would round them twice. */
+static double epoch_us(ca_ns time)
+{
+    ca_ns whole = time / 1000;
+    return time < (ca_ns)1 << 53 ? ca_us(time) : (double)whole + ca_us(time % 1000);
+}
+
 static void add_rows(struct summary *summary, bool has_transfers)
 {
     const struct comm_op *op = summary->op;
@@ -191,7 +198,7 @@ static void add_rows(struct summary *summary, bool has_transfers)
     row->type = ca_is_p2p(op->collective) ? CA_P2P : CA_COLLECTIVE;
     row->name = op->name;
     row->group_name = op->group_name;
-    row->start_us = ca_us(op->start_ns);
+    row->start_us = epoch_us(op->start_ns);
     row->elapsed_ms = ca_ms(CA_DURATION(op));
     if (!has_transfers) {
         row->array_bytes = ca_array_bytes(op, summary->loader->source->format, op->group_size);

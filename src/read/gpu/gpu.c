@@ -66,6 +66,8 @@ struct kernel *ca_gpu_add_kernel(struct ca_gpu *gpu, const struct ca_device_work
                                  const struct ca_comm_facts *facts)
 {
     struct ca_loader *loader = gpu->loader;
+    if (facts) /* then only a user's rule can say otherwise */
+        kind = CA_COMMUNICATION;
     struct kernel_name *known = ca_map_put(&gpu->kernel_names, CA_KEY(name, kind));
     if (gpu->kernel_names.added)
         *known = (struct kernel_name){
@@ -74,7 +76,7 @@ struct kernel *ca_gpu_add_kernel(struct ca_gpu *gpu, const struct ca_device_work
     struct kernel *kernel = CA_ADD(loader->data, kernel);
     CA_COPY_DEVICE_WORK(kernel, work);
     kernel->name = name;
-    kernel->kind = (int32_t)(facts ? CA_COMMUNICATION : known->kind);
+    kernel->kind = (int32_t)known->kind;
     kernel->op_type = known->op_type;
     kernel->core = gpu->core;
     CA_PUSH(loader->arena, &gpu->correlations, correlation);

@@ -9,6 +9,9 @@ int64_t ca_kineto_first_product(struct ca_text list)
         int64_t factor = 0;
         for (; at < list.len && ca_is_digit(list.ptr[at]); at++)
             factor = CA_MIN(factor * 10 + (list.ptr[at] - '0'), INT64_MAX / 16);
+        if (at > first && at < list.len && list.ptr[at] == '.') /* 2.0 is one factor */
+            for (at++; at < list.len && ca_is_digit(list.ptr[at]);)
+                at++;
         if (at == first)
             at++;
         else if (__builtin_mul_overflow(CA_KNOWN(product) ? product : 1, factor, &product))
@@ -148,7 +151,7 @@ static void take_event(void *context, const struct ca_event *event)
     } else if (event->phase == 's' || event->phase == 'f') {
         if (IS(event->category.text, "fwdbwd", "forward_backward") &&
             CA_WANTS(kineto->loader, framework_op))
-            ca_add_flow_end(&kineto->backward, event);
+            ca_add_flow_end(&kineto->backward, event, ca_lane_number(event->tid));
     } else if (event->phase == 'i' && ca_text_is(event->name.text, "[memory]")) {
         ca_kineto_take_memory(kineto, event);
     }
