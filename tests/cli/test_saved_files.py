@@ -6,6 +6,7 @@ import pytest
 from kineto import EPOCH_US, KinetoRank
 
 HOST, NPU, HCCL, OTHER_NPU = 1, 2, 3, 4
+KERNEL_HEADER = "Name,Accelerator Core,Stream ID,Start Time(us),Duration(us)\n"
 LAUNCHERS = "SELECT k.name, o.name FROM kernel k LEFT JOIN framework_op o ON o.id = k.op ORDER BY 1, k.stream"
 
 
@@ -25,13 +26,23 @@ def arrow(start, pid, tid, category="async_npu", thread=9):
             {"ph": "f", "pid": pid, "tid": tid, "ts": str(EPOCH_US + 100), **common}]
 
 
-def write_rank(parent, events, table=None):
+def write_file(parent, name, text):
     output = parent / "node_1_20240101100000000_ascend_pt" / "ASCEND_PROFILER_OUTPUT"
-    output.mkdir(parents=True)
+    output.mkdir(parents=True, exist_ok=True)
     (output.parent / "profiler_info_0.json").write_text("{}")
-    (output / "trace_view.json").write_text(json.dumps(events))
+    (output / name).write_text(text)
+
+
+def write_rank(parent, events, table=None):
+    write_file(parent, "trace_view.json", json.dumps(events))
     if table:
-        (output / "kernel_details.csv").write_text("Name,Accelerator Core,Stream ID,Start Time(us),Duration(us)\n" + table)
+        write_file(parent, "kernel_details.csv", KERNEL_HEADER + table)
+
+
+def ask(clusteran, data, sql, status=0):
+    """The rows of a query as lines of CSV, and stderr."""
+    result = clusteran("query", "-d", data, "--format", "csv", sql, status=status)
+    return result.stdout.splitlines()[1:], result.stderr
 
 
 @pytest.mark.parametrize("order", [lambda ends: ends, lambda ends: ends[::-1], lambda ends: ends[::2] + ends[1::2],
@@ -109,3 +120,59 @@ def test_a_derived_start_is_the_double_nearest_to_the_true_time(clusteran, data)
     rank.write(data)
     assert clusteran.query(data, "SELECT start_us FROM comm_time ORDER BY 1") == [
         ((EPOCH_US * 1000 + start) / 1000,) for start in starts]
+
+
+@pytest.mark.parametrize("starts, is_rounded", [
+    (["1.70000000012346E+15"], True), ([EPOCH_US + 10 * k for k in range(20)], True),
+    ([EPOCH_US + 5 * k for k in range(20)], False), (["1.700000000000100000e+15"], False),
+    (["1e2"], False),
+], ids=["exponent", "15-digits", "whole", "exact-exponent", "small"])
+def test_starts_that_a_spreadsheet_rounded_are_told(clusteran, data, starts, is_rounded):
+    write_file(data, "kernel_details.csv", KERNEL_HEADER + "".join(f"k,AI_CORE,2,{start},1.5\n" for start in starts))
+    rows, stderr = ask(clusteran, data, "SELECT count(*) FROM kernel")
+    assert rows == [str(len(starts))] and ("spreadsheet" in stderr) == is_rounded
+
+
+@pytest.mark.parametrize("row, words", [(",30", "seems to be a total"), ("1,10", "repeats"), ("3,-5", "negative")])
+def test_rows_added_to_the_step_times_are_not_steps(clusteran, data, row, words):
+    header = ("Step,Computing,Communication(Not Overlapped),Overlapped,Communication,Free,Stage,Bubble,"
+              "Communication(Not Overlapped and Exclude Receive)\n")
+    write_file(data, "step_trace_time.csv", header + "".join(line + ",1" * 7 + "\n" for line in ("1,10", "2,20", row)))
+    rows, stderr = ask(clusteran, data, "SELECT step, computing_us FROM step_time")
+    assert rows == ["1,10.0", "2,20.0"] and "line 4" in stderr and words in stderr
+
+
+SUMMARY = json.dumps({"step1": {"collective": {"hcom_allReduce__1_0_1@41": {
+    "Communication Time Info": {"Elapse Time(ms)": 2},
+    "Communication Bandwidth Info": {"HCCS": {"Transit Time(ms)": 1.5}}}}}})
+
+
+def test_a_figure_that_a_summary_lacks_is_not_zero(clusteran, data):
+    write_file(data, "communication.json", SUMMARY + "\r\n")
+    assert ask(clusteran, data, "SELECT transit_ms, transit_mb, bandwidth FROM comm_bandwidth") == (["1.5,,"], "")
+
+
+def test_text_after_a_summary_is_told(clusteran, data):
+    write_file(data, "communication.json", SUMMARY + "\n" + SUMMARY)
+    rows, stderr = ask(clusteran, data, "SELECT elapsed_ms FROM comm_time")
+    assert rows == ["2.0"] and f"follows its end at byte {len(SUMMARY) + 1}" in stderr
+
+
+@pytest.mark.parametrize("name, text, table", [("communication.json", SUMMARY.lower(), "comm_time"),
+                                               ("communication_matrix.json", SUMMARY, "comm_link")])
+def test_a_summary_with_other_keys_is_refused(clusteran, data, name, text, table):
+    write_file(data, name, text)
+    assert f"{name}: 1 operator left out" in ask(clusteran, data, f"SELECT * FROM {table}", status=1)[1]
+
+
+def test_what_a_conversion_did_to_a_trace_is_told(clusteran, data):
+    rank = KinetoRank(0)
+    rank.kernel("gemm", 100, 140)
+    rank.events += [{**rank.events[0], "ph": phase, "ts": time} for phase, time in [("B", 200), ("E", 210)]]
+    rank.header["baseTimeNanoseconds"] = "today"
+    rank.write(data)
+    for name in ("rank0.pt.trace.json.zst", "rank1.pt.trace.json.zst", "samples.json.xz"):
+        (data / name).write_text("x")
+    rows, stderr = ask(clusteran, data, "SELECT count(*) FROM kernel")
+    assert rows == ["1"] and "1 kernel left out" in stderr and "baseTimeNanoseconds is not a time" in stderr
+    assert "rank1.pt.trace.json.zst: of compressed files only gzip" in stderr and stderr.count("\n") == 3

@@ -59,7 +59,8 @@ struct table {
     struct ca_csv *csv;
     int columns[COLUMN_COUNT];
     CA_VEC(struct counter_column) counters;
-    size_t rounded_starts;
+    size_t rows, rounded_starts, starts_in_tens;
+    bool has_fine_durations;
 };
 
 /* "aic_mac_time(us)" is the counter aic_mac_time, in nanoseconds. */
@@ -130,6 +131,28 @@ static bool is_communication(const struct kernel *row)
            (ca_starts_with(row->name, "hcom_") && (!row->core || ca_same_text(row->core, "N/A")));
 }
 
+/* A spreadsheet keeps 15 of an epoch time's 16 whole digits, or fewer with an exponent. */
+static void note_rounding(struct table *table, ca_ns start, ca_ns duration)
+{
+    static const ca_ns SIXTEEN_DIGITS_US = 1000000000000000000;
+    table->rows++;
+    table->has_fine_durations |= duration > 0 && duration % 1000;
+    if (start < SIXTEEN_DIGITS_US || start % 10000)
+        return;
+    table->starts_in_tens++;
+    struct ca_text cell = ca_csv_cell(table->csv, table->columns[START]);
+    table->rounded_starts += cell.len && cell.len <= strlen("1.70000000000001E+15") &&
+                             (memchr(cell.ptr, 'E', cell.len) || memchr(cell.ptr, 'e', cell.len));
+}
+
+static size_t count_rounded_starts(const struct table *table)
+{
+    enum { BEYOND_CHANCE = 20 };
+    bool are_all_cut = table->rows >= BEYOND_CHANCE && table->starts_in_tens == table->rows &&
+                       table->has_fine_durations;
+    return are_all_cut ? table->rows : table->rounded_starts;
+}
+
 static bool read_times(struct table *table, struct kernel *row)
 {
     struct ca_csv *csv = table->csv;
@@ -138,9 +161,7 @@ static bool read_times(struct table *table, struct kernel *row)
         !ca_csv_scaled(csv, table->columns[DURATION], 3, &duration))
         return false;
     row->end_ns = ca_end_of(row->start_ns, duration);
-    struct ca_text start = ca_csv_cell(csv, table->columns[START]);
-    table->rounded_starts +=
-        start.len < 16 && (memchr(start.ptr, 'E', start.len) || memchr(start.ptr, 'e', start.len));
+    note_rounding(table, row->start_ns, duration);
     return true;
 }
 
@@ -193,12 +214,13 @@ static void read_rows(struct ca_loader *loader, struct ca_csv *csv, const char *
         find_counters(&table);
     while (ca_csv_next(csv))
         read_row(&table);
-    if (table.rounded_starts)
-        ca_add_issue(
-            loader->issues, path, "rounded_times", (int64_t)table.rounded_starts,
-            "%zu start times are rounded like 1.7E+15, as a spreadsheet saves them. Durations "
-            "hold, but order, overlap and idle time do not; use the profiler's own file",
-            table.rounded_starts);
+    size_t rounded = count_rounded_starts(&table);
+    if (rounded)
+        ca_add_issue(loader->issues, path, "rounded_times", (int64_t)rounded,
+                     "%zu start times are rounded to 15 digits or fewer, as a spreadsheet saves "
+                     "them. Durations "
+                     "hold, but order, overlap and idle time do not; use the profiler's own file",
+                     rounded);
 }
 
 void ca_ascend_read_kernel_csv(struct ca_loader *loader, const char *path)

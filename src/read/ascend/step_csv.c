@@ -17,6 +17,24 @@ static const struct {
     {"Preparing", offsetof(struct step_time, preparing_us)}, /* older files lack this one */
 };
 
+/* Why a row cannot be one of the profiler's, or NULL. `seen` has the steps and devices so far. */
+static const char *fault_of(const struct ca_rank_data *data, struct ca_map *seen,
+                            const struct step_time *row)
+{
+    if (!CA_KNOWN(row->computing_us))
+        return "it has no figure for Computing";
+    if (row->computing_us < 0)
+        return "its Computing is negative";
+    if (!CA_KNOWN(row->step) && CA_SIZE(data, step_time) &&
+        CA_KNOWN(CA_ITEMS(data, step_time)->step))
+        return "it has no Step although earlier rows do, so it seems to be a total";
+    const struct step_time *earlier = ca_map_get(seen, CA_KEY(row->step, row->device));
+    if (earlier && earlier->computing_us == row->computing_us && earlier->stage_us == row->stage_us)
+        return "it repeats an earlier row";
+    *(struct step_time *)ca_map_put(seen, CA_KEY(row->step, row->device)) = *row;
+    return NULL;
+}
+
 static void read_rows(struct ca_loader *loader, struct ca_csv *csv, const char *path)
 {
     int step_column = ca_csv_column(csv, "Step|Step Id"),
@@ -28,6 +46,7 @@ static void read_rows(struct ca_loader *loader, struct ca_csv *csv, const char *
             ca_add_issue(loader->issues, path, "missing_column", 1,
                          "it has no column %s, which is unknown for this rank", figures[i].name);
     }
+    struct ca_map seen = CA_MAP(loader->arena, struct step_time);
     while (ca_csv_next(csv)) {
         int64_t step, device;
         struct step_time row;
@@ -39,10 +58,11 @@ static void read_rows(struct ca_loader *loader, struct ca_csv *csv, const char *
             continue;
         row.step = ca_small_id(step);
         row.device = ca_small_id(device);
-        if (CA_KNOWN(row.computing_us))
-            *CA_ADD(loader->data, step_time) = row;
+        const char *fault = fault_of(loader->data, &seen, &row);
+        if (fault)
+            ca_csv_reject(csv, "%s", fault);
         else
-            ca_csv_reject(csv, "it has no figure for Computing");
+            *CA_ADD(loader->data, step_time) = row;
     }
 }
 

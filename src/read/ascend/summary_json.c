@@ -11,13 +11,15 @@ struct walk {
     struct comm_time op; /* its step, type, name and group */
     void (*read_operator)(struct walk *walk);
     struct ca_buffer transports;
-    size_t bad_numbers, operators;
+    size_t bad_numbers, operators, foreign_operators;
+    bool has_figures; /* the operator being read */
 };
 
 static double read_number(struct walk *walk)
 {
     struct ca_json_value value = {0};
     double number = ca_json_read(walk->json, &value) ? ca_json_number(value) : 0;
+    walk->has_figures = true;
     walk->bad_numbers += !CA_KNOWN(number) && !ca_csv_is_absent(value.text);
     return number;
 }
@@ -95,7 +97,13 @@ static void read_transport(struct walk *walk, struct ca_json_value name)
 {
     struct ca_rank_data *data = walk->loader->data;
     const struct comm_time *op = &walk->op;
-    struct comm_bandwidth use = {op->step, op->type, op->name, op->group_name};
+    struct comm_bandwidth use = {op->step,
+                                 op->type,
+                                 op->name,
+                                 op->group_name,
+                                 .transit_mb = CA_NULL_REAL,
+                                 .transit_ms = CA_NULL_REAL,
+                                 .bandwidth = CA_NULL_REAL};
     size_t first = CA_SIZE(data, comm_bandwidth);
     struct ca_json_value key;
     ca_json_enter(walk->json, '{');
@@ -106,7 +114,7 @@ static void read_transport(struct walk *walk, struct ca_json_value name)
             read_number_into(walk, bandwidth_field(&use, key.text));
     }
     use.transport = ca_keep_json(walk->loader, name);
-    if (first == CA_SIZE(data, comm_bandwidth) && (use.transit_mb != 0 || use.transit_ms != 0))
+    if (first == CA_SIZE(data, comm_bandwidth) && (use.transit_mb > 0 || use.transit_ms > 0))
         *CA_ADD(data, comm_bandwidth) = use;
     for (size_t i = first; i < CA_SIZE(data, comm_bandwidth); i++)
         memcpy(&CA_ITEMS(data, comm_bandwidth)[i], &use,
@@ -185,6 +193,12 @@ static void read_links(struct walk *walk)
     }
 }
 
+static bool has_new_rows(const struct ca_rank_data *data, const struct ca_checkpoint *before)
+{
+    return CA_SIZE(data, comm_time) > before->counts[CA_T_comm_time] ||
+           CA_SIZE(data, comm_link) > before->counts[CA_T_comm_link];
+}
+
 enum finding { END_OF_OBJECT, ENTRY, OBJECT };
 
 static void take_operator(struct walk *walk, struct ca_text key, const char *at, size_t depth)
@@ -196,7 +210,16 @@ static void take_operator(struct walk *walk, struct ca_text key, const char *at,
            : NULL;
     if (depth < 2)
         walk->op.type = (int32_t)ca_ascend_comm_type(walk->op.name);
+    struct ca_checkpoint before = ca_checkpoint(walk->loader);
+    walk->has_figures = false;
     walk->read_operator(walk);
+    if (walk->json->failed)
+        return;
+    walk->operators += walk->has_figures;
+    if (!walk->has_figures) {
+        walk->foreign_operators += has_new_rows(walk->loader->data, &before);
+        ca_roll_back(walk->loader, &before);
+    }
 }
 
 /* Reads an operator whole, or enters a step or a section. */
@@ -213,7 +236,6 @@ static enum finding read_member(struct walk *walk, size_t depth)
     }
     if (at || depth == 2) {
         take_operator(walk, key, at, depth);
-        walk->operators += !walk->json->failed;
         return ENTRY;
     }
     if (depth == 0)
@@ -245,7 +267,21 @@ static void read_all_members(struct walk *walk)
     }
 }
 
-static void report(const struct walk *walk, const char *path)
+/* Such as a second file that was appended. */
+static bool has_more_text(struct walk *walk)
+{
+    struct ca_json *json = walk->json;
+    for (;; json->end = walk->file.stream.end) {
+        while (json->at < json->end && (unsigned char)*json->at <= ' ')
+            json->at++;
+        if (json->at < json->end)
+            return true;
+        if (!ca_stream_more(&walk->file.stream, &json->at))
+            return false;
+    }
+}
+
+static void report(struct walk *walk, const char *path)
 {
     const struct ca_stream *stream = &walk->file.stream;
     bool is_cut = ca_json_ran_out(walk->json);
@@ -258,6 +294,15 @@ static void report(const struct walk *walk, const char *path)
                      (unsigned long long)ca_stream_position(stream, walk->json->at),
                      walk->operators, ca_plural(walk->operators),
                      walk->operators == 1 ? "is" : "are");
+    else if (has_more_text(walk))
+        ca_add_issue(walk->loader->issues, path, "bad_json", 1,
+                     "more text follows its end at byte %llu, and is left out",
+                     (unsigned long long)ca_stream_position(stream, walk->json->at));
+    if (walk->foreign_operators)
+        ca_add_issue(walk->loader->issues, path, "unknown_keys", (int64_t)walk->foreign_operators,
+                     "%zu operator%s left out for having none of this file's figures, such as "
+                     "\"Transit Time(ms)\"",
+                     walk->foreign_operators, ca_plural(walk->foreign_operators));
     if (walk->bad_numbers)
         ca_add_issue(walk->loader->issues, path, "bad_numbers", (int64_t)walk->bad_numbers,
                      "%zu figure%s not a number, and taken as unknown", walk->bad_numbers,
@@ -277,7 +322,7 @@ static void read_file(struct ca_loader *loader, const char *path,
     walk.json = &walk.file.json;
     ca_clear_row(&comm_time_table, &walk.op);
     read_all_members(&walk);
-    loader->found_data |= walk.operators || !walk.json->failed;
+    loader->found_data |= walk.operators || !(walk.json->failed || walk.foreign_operators);
     report(&walk, path);
     ca_stream_close(&walk.file.stream);
 }

@@ -36,12 +36,18 @@ static bool is_other_profile(const char *name)
                     "*.rpd");
 }
 
+static bool is_packed_trace(const char *name)
+{
+    return FITS_ANY(name, "*.json.zst", "*.json.xz", "*.json.bz2", "*.json.lz4", "*.json.zip",
+                    "*.json.7z");
+}
+
 bool ca_may_be_capture(const char *name)
 {
     return !ca_starts_with(name, "._") &&
            (FITS_ANY(name, "*.json", "*.json.gz", "*.trace", "*.trace.gz", "*.db", "*.sqlite",
                      "*.sqlite3", "msmonitor_*.jsonl*") ||
-            is_nsys_report(name) || is_other_profile(name));
+            is_nsys_report(name) || is_other_profile(name) || is_packed_trace(name));
 }
 
 static void turn_down(const struct probe *probe, const char *why)
@@ -237,11 +243,22 @@ static void probe_content(const struct probe *probe)
     ca_stream_close(&file.stream);
 }
 
+static bool suggests_capture(const char *name)
+{
+    return CA_KNOWN(ca_rank_in_name(name)) ||
+           FITS_ANY(name, "*trace*", "*kineto*", "*.gz", "msmonitor_*", "*.sqlite*");
+}
+
 void ca_probe_file(struct ca_search *search, const char *path, bool asked_for)
 {
     const char *name = ca_base_name(path);
     struct probe probe = {search, path, name, true};
-    if (is_nsys_report(name)) {
+    if (is_packed_trace(name)) {
+        const char *unpacked =
+            ca_format(search->arena, "%.*s", (int)(strrchr(path, '.') - path), path);
+        probe.should_be_data = asked_for || (suggests_capture(name) && ca_file_size(unpacked) < 0);
+        turn_down(&probe, "of compressed files only gzip is read, so unpack it first");
+    } else if (is_nsys_report(name)) {
         const char *export =
             ca_format(search->arena, "%.*s.sqlite", (int)(strrchr(path, '.') - path), path);
         if (asked_for || ca_file_size(export) < 0)
@@ -251,9 +268,7 @@ void ca_probe_file(struct ca_search *search, const char *path, bool asked_for)
         turn_down(&probe,
                   "it seems to be another tool's profile, in a format that is not supported");
     } else {
-        probe.should_be_data =
-            asked_for || CA_KNOWN(ca_rank_in_name(name)) ||
-            FITS_ANY(name, "*trace*", "*kineto*", "*.gz", "msmonitor_*", "*.sqlite*");
+        probe.should_be_data = asked_for || suggests_capture(name);
         probe_content(&probe);
     }
 }

@@ -40,6 +40,11 @@ static void report_content(const struct ca_kineto *kineto)
 {
     struct ca_loader *loader = kineto->loader;
     const char *path = loader->source->path;
+    if (kineto->split_kernels)
+        ca_add_issue(loader->issues, path, "split_events", (int64_t)kineto->split_kernels,
+                     "%zu kernel%s left out for being written as begin and end events (ph B and "
+                     "E); use the profiler's own file",
+                     kineto->split_kernels, ca_plural(kineto->split_kernels));
     if (!kineto->recognised && kineto->unrecognised)
         ca_add_issue(loader->issues, path, "not_a_capture", 1,
                      "it seems to be another tool's timeline: none of its events "

@@ -34,6 +34,7 @@ struct ca_kineto {
     struct ca_op_args op_args;
     bool wants_call_names;
     size_t recognised, unrecognised;
+    size_t split_kernels;    /* into a begin and an end event, as converters write them */
     ca_str foreign_category; /* of device events that are not understood */
     ca_ns base_time;
     const cJSON *device_properties;

@@ -154,6 +154,8 @@ static void take_event(void *context, const struct ca_event *event)
             ca_add_flow_end(&kineto->backward, event, ca_lane_number(event->tid));
     } else if (event->phase == 'i' && ca_text_is(event->name.text, "[memory]")) {
         ca_kineto_take_memory(kineto, event);
+    } else if (event->phase == 'B' && IS(event->category.text, "kernel", "Kernel")) {
+        kineto->split_kernels++;
     }
 }
 

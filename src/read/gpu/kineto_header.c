@@ -34,12 +34,21 @@ static void take_groups(struct ca_loader *loader, const cJSON *info)
         ca_add_metadata(loader, "backend", ca_text_of(backend));
 }
 
+static void take_base_time(struct ca_kineto *kineto, struct ca_json_value value)
+{
+    kineto->base_time = ca_json_int(value);
+    if (kineto->base_time < 0)
+        ca_add_issue(kineto->loader->issues, kineto->loader->source->path, "bad_base_time", 1,
+                     "its baseTimeNanoseconds is not a time. Durations hold, but its start times "
+                     "cannot be compared with other ranks'");
+}
+
 void ca_kineto_take_header(void *context, struct ca_text key, struct ca_json_value value)
 {
     struct ca_kineto *kineto = context;
     struct ca_loader *loader = kineto->loader;
     if (ca_text_is(key, "baseTimeNanoseconds"))
-        kineto->base_time = ca_json_int(value);
+        take_base_time(kineto, value);
     else if (ca_text_is(key, "host_name"))
         loader->capture->host = ca_keep_json(loader, value);
     else if (ca_text_is(key, "distributedInfo"))
