@@ -161,6 +161,12 @@ def test_a_selected_step_leaves_out_the_others(clusteran):
     assert list(Advice(clusteran, job, "--step_id", 2).results(24)) == ["passed"]
 
 
+def test_a_host_that_only_waits_longer_is_not_blamed_against_a_benchmark(clusteran):
+    advice = Advice(clusteran, slow_job(), "-bp", simulate(tp=2, dp=4))
+    assert advice.problem("Api compare of Target and Benchmark")["income ratio"] < 0.002
+    assert advice.records("Findings")[0]["Ranks"] == "rank 5"
+
+
 def test_a_benchmark_names_the_rank_and_kernel_that_lost_most(clusteran, data):
     for run, slow in (("base", 0), ("now", 700)):
         for number in (0, 1):

@@ -120,9 +120,11 @@ static void report(struct adv_check *check, const struct adv_pair *pair,
     ca_ns extra = llround(times[0] - times[1]);
     check->facts = &(struct adv_facts){
         .steps = 1, .step_time = budget ? llround(adv_budget_total(budget) * 1e6) : 0};
-    /* A slower host costs no more than the time that the device waits. */
-    if (pair->of_calls && budget)
-        extra = CA_MIN(extra, llround(budget->free * 1e6));
+    /* A host that only waits longer for its device has lost nothing: the device must idle more. */
+    const struct adv_budget *before =
+        adv_budget_of(CA_ROWS(adv_base_budget, check->job), pair->benchmark);
+    if (pair->of_calls && budget && before)
+        extra = CA_MIN(extra, llround((budget->free - before->free) * 1e6));
     ADV_REPORT(
         check, .variant = name, .grid = grid, .gain = pair->in_baseline ? &extra : NULL,
         .sheet = pair->in_baseline
