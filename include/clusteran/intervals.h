@@ -15,7 +15,7 @@ static inline void ca_add_interval(struct ca_arena *arena, ca_intervals *set, ca
                                    ca_ns end)
 {
     struct ca_interval *last = set->count ? &set->items[set->count - 1] : NULL;
-    if (last && start >= last->start && start <= last->end)
+    if (set->count && start >= last->start && start <= last->end)
         last->end = CA_MAX(last->end, end);
     else
         CA_PUSH(arena, set, (struct ca_interval){start, end});

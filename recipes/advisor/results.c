@@ -113,7 +113,7 @@ void adv_end_check(const struct adv_check *check)
 static const char *ranges_of(struct ca_arena *arena, ca_i32_vec *ranks)
 {
     ranks->count = ca_unique_i32(ranks->items, ranks->count);
-    return ranks->count && CA_KNOWN(ranks->items[0])
+    return ranks->items && CA_KNOWN(ranks->items[0])
                ? ca_rank_ranges(arena, ranks->items, ranks->count)
                : NULL;
 }
