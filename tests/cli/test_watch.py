@@ -54,7 +54,8 @@ def slowdowns(events):
 
 @pytest.fixture
 def replay(clusteran, data):
-    return lambda *more: parse(clusteran("watch", "-d", data, "--once", "--window", 1, "--format", "json", *more).stdout)
+    words = ["watch", "-d", data, "--once", "--window", 1, "--format", "json"]
+    return lambda *more: parse(clusteran(*words, *more).stdout)
 
 
 def alerts(events):
