@@ -197,15 +197,17 @@ static void test_stage_idle(const struct dx_study *study, const struct dx_role *
 static void test_stages(const struct dx_study *study, struct standing *standings,
                         dx_candidates *all)
 {
-    dx_ranks representatives = {0};
-    CA_FOR (role, &study->roles) {
+    size_t count = study->roles.count;
+    dx_ranks representatives = {CA_NEW(study->arena, const struct dx_rank *, count), count};
+    for (size_t i = 0; i < count; i++) {
+        const struct dx_role *role = &study->roles.items[i];
         if (!CA_KNOWN(role->stage) && !role->peers.items[0]->about->p2p_habits)
             return;
-        CA_PUSH(study->arena, &representatives, representative(study, role));
+        representatives.items[i] = representative(study, role);
     }
-    for (size_t i = 0; study->has_timelines && i < study->roles.count; i++)
+    for (size_t i = 0; study->has_timelines && i < count; i++)
         measure_speed(study, &study->roles.items[i], &representatives, &standings[i]);
-    for (size_t i = 0; i < study->roles.count; i++) {
+    for (size_t i = 0; i < count; i++) {
         if (!standings[i].has_grown[DX_COMPUTE])
             test_stage_compute(study, &study->roles.items[i], standings, all);
         if (!standings[i].has_grown[DX_HOST])
@@ -230,6 +232,7 @@ static void test_loader(const struct dx_study *study, const struct dx_role *role
 
 /* How far the busiest peer is over the mean in one step, and whether it had more to do. */
 struct peak {
+    int32_t rank;
     double over_mean;
     bool has_more_work;
 };
@@ -251,8 +254,9 @@ static struct peak peak_of(const struct dx_study *study, const dx_subjects *peer
     if (!busiest || !study->has_timelines)
         return (struct peak){0};
     double excess = busiest->compute - compute / count;
-    return (struct peak){excess, busiest->volume > 1.005 * volume / count ||
-                                     busiest->uneven - uneven / count >= DX_MOST_STEPS * excess};
+    return (struct peak){busiest->rank, excess,
+                         busiest->volume > 1.005 * volume / count ||
+                             busiest->uneven - uneven / count >= DX_MOST_STEPS * excess};
 }
 
 /* Uneven batches make another rank the slowest in each step, which the rank tests take for noise.
@@ -266,12 +270,15 @@ static void test_moving_load(const struct dx_study *study, const struct dx_role 
             CA_PUSH(study->arena, &peers, *peer);
     double steps = (double)study->steps.count, over = 0, explained = 0,
            *peaks = CA_NEW(study->arena, double, study->steps.count);
+    struct ca_map busiest = CA_MAP(study->arena, bool);
     for (size_t step = 0; step < study->steps.count; step++) {
         struct peak peak = peak_of(study, &peers, step);
+        ca_map_put(&busiest, CA_KEY(peak.rank));
         over += (peaks[step] = peak.over_mean) / steps;
         explained += peak.has_more_work;
     }
-    if (over < DX_MOVING_LOAD_OF_STEP * study->typical_step || explained < DX_MOST_STEPS * steps)
+    if (busiest.values.count < 2 || over < DX_MOVING_LOAD_OF_STEP * study->typical_step ||
+        explained < DX_MOST_STEPS * steps)
         return;
     CA_FOR (burst, all) {
         const struct dx_subject *subject =
@@ -296,8 +303,9 @@ static void test_moving_load(const struct dx_study *study, const struct dx_role 
 void dx_test_roles(const struct dx_study *study, dx_candidates *all)
 {
     struct standing *standings = CA_NEW(study->arena, struct standing, study->roles.count);
-    CA_FOR (role, &study->roles) {
-        struct standing *standing = &standings[role - study->roles.items];
+    for (size_t i = 0; i < study->roles.count; i++) {
+        const struct dx_role *role = &study->roles.items[i];
+        struct standing *standing = &standings[i];
         standing->slowness = 1;
         test_moving_load(study, role, all);
         for (enum dx_class class = 0; class < DX_CLASSES; class ++)

@@ -149,15 +149,16 @@ static void infer_stages(struct dx_study *study)
 static void assign_roles(struct dx_study *study)
 {
     struct ca_map numbers = CA_MAP(study->arena, size_t);
+    study->roles.items = CA_NEW(study->arena, struct dx_role, study->subjects.count);
     CA_FOR (subject, &study->subjects) {
         const struct dx_rank *about = subject->about;
         bool goes_by_habits = study->has_timelines && !CA_KNOWN(subject->stage);
         size_t *number =
             ca_map_put(&numbers, CA_KEY(subject->stage, goes_by_habits ? about->habits : 0,
                                         goes_by_habits ? about->p2p_habits : 0));
-        if (numbers.added || !study->roles.items) {
-            *number = study->roles.count;
-            CA_PUSH(study->arena, &study->roles, (struct dx_role){.stage = subject->stage});
+        if (numbers.added) {
+            *number = study->roles.count++;
+            study->roles.items[*number].stage = subject->stage;
         }
         subject->role = *number;
         CA_PUSH(study->arena, &study->roles.items[*number].peers, subject);

@@ -30,8 +30,9 @@ def test_a_healthy_job_has_an_empty_table(diagnose):
 def test_a_slow_device_and_its_victims(diagnose):
     result = diagnose(compute=slower({2}))
     (finding,) = result.rows("Diagnosis")
-    assert {key: finding[key] for key in ("finding", "cause", "ranks", "host", "steps", "confidence", "victims")} == dict(
-        finding=1, cause="slow_compute", ranks="2", host="node0", steps="1,2,3,4", confidence="high", victims="0,1,3")
+    expected = dict(finding=1, cause="slow_compute", ranks="2", host="node0", steps="1,2,3,4", confidence="high",
+                    victims="0,1,3")
+    assert {key: finding[key] for key in expected} == expected
     assert (finding["gain_us"], finding["gain_pct"]) == pytest.approx((3000, 20))
     assert result.select("SELECT rank, compute_ms, wait_ms, transfer_ms FROM DiagnosisRankStep WHERE step = 2") == [
         (0, 10, 3, 2), (1, 10, 3, 2), (2, 13, 0, 2), (3, 10, 3, 2)]
@@ -110,7 +111,8 @@ def test_a_trace_that_was_cut_off_is_not_a_stall(clusteran, tmp_path):
     path = sorted(job.path.glob("*.pt.trace.json"))[3]
     trace = json.loads(path.read_text())
     cut = next(event["ts"] for event in trace["traceEvents"] if event["name"] == "ProfilerStep#4")
-    trace["traceEvents"] = [event for event in trace["traceEvents"] if event.get("cat") != "kernel" or event["ts"] < cut]
+    trace["traceEvents"] = [event for event in trace["traceEvents"]
+                            if event.get("cat") != "kernel" or event["ts"] < cut]
     path.write_text(json.dumps(trace))
     result = clusteran.run("diagnose", job)
     assert accused(result) == [] and "diagnose leaves out rank 3" in result.stderr
@@ -214,6 +216,7 @@ def test_results_do_not_depend_on_threads(clusteran):
 def test_the_page_has_the_verdict_and_then_the_charts(clusteran):
     result = clusteran.run("diagnose", simulate(dp=4, faults=["slow_compute:11:1.3"]), "--export_type", "html,xlsx")
     page = (result.directory / "cluster_analysis.html").read_text()
-    places = [page.index(part) for part in ("slow_compute on rank 11", "Step time per rank", "Own time by rank and step",
-                                            "Link matrix", "Pipeline", "Chain of blame")]
+    parts = ["slow_compute on rank 11", "Step time per rank", "Own time by rank and step", "Link matrix", "Pipeline",
+             "Chain of blame"]
+    places = [page.index(part) for part in parts]
     assert places == sorted(places)

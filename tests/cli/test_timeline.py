@@ -18,7 +18,7 @@ def job(tmp_path):
 
 
 def test_clocks_are_aligned_and_waits_are_split(clusteran, job):
-    operators = [event for event in events_of(clusteran.run("timeline", job), cat="communication") if event["ts"] < 15000]
+    operators = events_of(clusteran.run("timeline", job, "--step_id", 1), cat="communication")
     assert [(event["ts"], event["dur"], event["args"]["wait_us"]) for event in operators] == [
         (10000, 5000, 3000), (10000, 5000, 3000), (13000, 2000, 0), (10000, 5000, 3000)]
 
@@ -26,7 +26,8 @@ def test_clocks_are_aligned_and_waits_are_split(clusteran, job):
 def test_arrows_lead_from_the_late_rank_to_those_that_waited(clusteran, job):
     result = clusteran.run("timeline", job, "--step_id", 2)
     starts = {event["id"]: event["pid"] for event in events_of(result, ph="s")}
-    assert sorted((starts[event["id"]], event["pid"]) for event in events_of(result, ph="f")) == [(4, 2), (4, 3), (4, 5)]
+    arrows = sorted((starts[event["id"]], event["pid"]) for event in events_of(result, ph="f"))
+    assert arrows == [(4, 2), (4, 3), (4, 5)]
 
 
 def test_the_critical_path_spans_the_job_and_computes_on_the_late_rank(clusteran, job):
@@ -46,5 +47,7 @@ def test_the_rank_at_fault_is_drawn_first(clusteran, job):
 def test_every_arrow_ends_in_an_operator(clusteran, format):
     result = clusteran.run("timeline", simulate(format, clock_skew_us=3000, ranks_per_host=4), "--step_id", 2)
     operators, ends = events_of(result, cat="communication"), events_of(result, cat="wait")
-    assert ends and all(any((op["pid"], op["tid"]) == (end["pid"], end["tid"]) and 0 <= end["ts"] - op["ts"] <= op["dur"]
-                            for op in operators) for end in ends)
+    assert ends
+    for end in ends:
+        assert any((op["pid"], op["tid"]) == (end["pid"], end["tid"]) and 0 <= end["ts"] - op["ts"] <= op["dur"]
+                   for op in operators)
