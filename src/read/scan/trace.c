@@ -207,7 +207,8 @@ static bool scan_header_entry(struct trace *trace)
     if (!ca_json_read(json, &value))
         return false;
     const char *after = ca_json_skip_blanks(json->at);
-    bool is_last_in_file = after >= json->end && trace->file.stream.ended;
+    bool is_last_in_file =
+        after >= json->end && trace->file.stream.ended && value.kind == CA_JSON_WORD;
     if (*after != ',' && *after != '}' && !is_last_in_file)
         return ca_json_error(json, after);
     if (trace->handler->on_header)
