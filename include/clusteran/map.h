@@ -35,7 +35,7 @@ void *ca_map_get(const struct ca_map *map, struct ca_key key);
 #define CA_MAP_EACH(type, value, map)                                                              \
     for (size_t value##_at = 0, value##_done = 1;                                                  \
          value##_done && value##_at < (map)->values.count; value##_at++)                           \
-        for (__typeof__(type) *value = (value##_done = 0, (map)->values.items[value##_at]);        \
+        for (__typeof__(type) *(value) = (value##_done = 0, (map)->values.items[value##_at]);      \
              !value##_done; value##_done = 1)
 
 /* A key of up to seven integers or pointers. For a double, pass ca_real_bits(value). */

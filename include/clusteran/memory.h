@@ -36,7 +36,7 @@ ca_grow(struct ca_arena *arena, void *items, size_t *capacity, size_t needed, si
 
 /* Visits a CA_VEC by pointer. The body must not push to it. */
 #define CA_FOR(item, vec)                                                                          \
-    for (__typeof__((vec)->items + 0) item = (vec)->count ? (vec)->items : NULL; item;             \
+    for (__typeof__((vec)->items + 0)(item) = (vec)->count ? (vec)->items : NULL; item;            \
          (item) = (item) + 1 < (vec)->items + (vec)->count ? (item) + 1 : NULL)
 
 typedef CA_VEC(int32_t) ca_i32_vec;
