@@ -73,6 +73,30 @@ TEST(a_trace_cut_at_any_byte_is_reported_and_keeps_whole_events)
     }
 }
 
+/* More keys than the scanner remembers, in changing order and spacing, and like the wanted ones. */
+TEST(a_trace_reads_the_same_in_any_layout)
+{
+    static const char *const blanks[] = {"", " ", "  ", "\n                                  "};
+    struct ca_buffer text = {.arena = &arena}, wanted = {.arena = &arena};
+    ca_put(&text, "[");
+    for (int i = 0; i < 3000; i++) {
+        const char *gap = blanks[i / 3 % 4];
+        if (i % 3)
+            ca_printf(&text, "{\"ts\":%s%d,%s\"args\":{\"k%d\":1,\"keep\":%d,\"ts\":9}", gap, i,
+                      gap, i % 700, i);
+        else
+            ca_printf(&text, "{\"args\":{\"keep\":%s%d,\"keep2\":0},\"k%d\":1,\"ts\":%d", gap, i,
+                      i % 700, i);
+        ca_printf(&text, ",\"keep\":7,%s\"name\":%s\"n%d\",\"ph\":\"X\"},", gap, gap, i);
+        ca_printf(&wanted, "X n%d %d %d;", i, i * 1000, i);
+    }
+    ca_put(&text, "]");
+    struct ca_trace_outcome outcome;
+    ca_stream_chunk_size = 1000;
+    assert_string_equal(scan(write_scratch_file("trace", text.data, text.len), &outcome),
+                        ca_buffer_text(&wanted));
+}
+
 static const char table[] = "Report of 2024\r\n\r\nNAME;\"Start Time(us)\";Shape\r\n"
                             "gemm;\"1700000000000100,5\t\";\"\"\"8;16\"\"\"\r\n;;\r\n"
                             "\"two\nlines\"; 1.234,5 ;N/A\r\nshort;1\r\nbad;12x;\r\nlast;7;end\r\n";

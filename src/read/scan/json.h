@@ -126,7 +126,9 @@ static inline bool ca_json_read(struct ca_json *json, struct ca_json_value *valu
 {
     if (json->failed)
         return false;
-    const char *at = json->at = ca_json_skip_blanks(json->at);
+    if ((unsigned char)*json->at <= ' ')
+        json->at = ca_json_skip_blanks(json->at);
+    const char *at = json->at;
     if (*at == '"')
         return ca_json_string_from(json, at + 1, value);
     if (*at == '{' || *at == '[')

@@ -1,93 +1,18 @@
 #include "read/scan/trace.h"
 
-enum { KEY_SLOTS = 256, LONGEST_LOOK_AHEAD = 256 };
+#include "base/arena.h"
+#include "read/scan/event.h"
+
+enum { LONGEST_LOOK_AHEAD = 256 };
 
 struct trace {
     struct ca_json_file file;
     const struct ca_trace_handler *handler;
     struct ca_trace_outcome *outcome;
     bool is_object, is_cut;
-    struct arg_slot {
-        const char *name;
-        uint32_t len, arg;
-    } slots[KEY_SLOTS];
+    struct ca_event_scanner *scanner;
     struct ca_event event;
 };
-
-static inline size_t slot_of(struct ca_text key)
-{
-    return (key.len * 37 + (unsigned char)key.ptr[0] * 11 + (unsigned char)key.ptr[key.len - 1]) %
-           KEY_SLOTS;
-}
-
-static void index_arg_names(struct trace *trace)
-{
-    for (uint32_t arg = 0; arg < trace->handler->arg_count; arg++) {
-        struct ca_text name = ca_text_of(trace->handler->arg_names[arg]);
-        size_t slot = slot_of(name);
-        while (trace->slots[slot].name)
-            slot = (slot + 1) % KEY_SLOTS;
-        trace->slots[slot] = (struct arg_slot){name.ptr, (uint32_t)name.len, arg};
-    }
-}
-
-static inline struct ca_json_value *place_of_arg(struct trace *trace, struct ca_text key)
-{
-    if (!key.len)
-        return NULL;
-    for (size_t at = slot_of(key); trace->slots[at].name; at = (at + 1) % KEY_SLOTS) {
-        const struct arg_slot *slot = &trace->slots[at];
-        if (slot->len == key.len && memcmp(slot->name, key.ptr, key.len) == 0) {
-            trace->event.present |= (uint64_t)1 << slot->arg;
-            return &trace->event.args[slot->arg];
-        }
-    }
-    return NULL;
-}
-
-static inline struct ca_json_value *place_of_field(struct ca_event *event, struct ca_text key)
-{
-    switch (key.len) {
-    case 2:
-        return !memcmp(key.ptr, "ts", 2)   ? &event->time
-               : !memcmp(key.ptr, "id", 2) ? &event->id
-                                           : NULL;
-    case 3:
-        if (!memcmp(key.ptr + 1, "id", 2))
-            return key.ptr[0] == 'p' ? &event->pid : key.ptr[0] == 't' ? &event->tid : NULL;
-        return !memcmp(key.ptr, "cat", 3)   ? &event->category
-               : !memcmp(key.ptr, "dur", 3) ? &event->duration
-                                            : NULL;
-    case 4:
-        return !memcmp(key.ptr, "name", 4) ? &event->name : NULL;
-    default:
-        return NULL;
-    }
-}
-
-/* Works on a copy of the scanner, which the compiler can then keep in registers. */
-__attribute__((flatten)) static void scan_event(struct trace *trace)
-{
-    struct ca_json json = trace->file.json;
-    struct ca_event *event = &trace->event;
-    struct ca_json_value key, other;
-    memset(event, 0, offsetof(struct ca_event, args));
-    ca_json_enter(&json, '{');
-    while (ca_json_member(&json, &key)) {
-        struct ca_json_value *field = place_of_field(event, key.text);
-        if (!field && ca_text_is(key.text, "args") && ca_json_peek(&json) == '{') {
-            ca_json_enter(&json, '{');
-            while (ca_json_member(&json, &key)) {
-                struct ca_json_value *arg = place_of_arg(trace, key.text);
-                ca_json_read(&json, arg ? arg : &other);
-            }
-        } else if (ca_json_read(&json, field ? field : &other) && !field &&
-                   ca_text_is(key.text, "ph")) {
-            event->phase = other.text.ptr[0];
-        }
-    }
-    trace->file.json = json;
-}
 
 /* Reads on until `count` bytes lie ahead, or the file ends. */
 static void look_ahead(struct trace *trace, ptrdiff_t count)
@@ -157,6 +82,7 @@ static bool recover(struct trace *trace, struct ca_json start,
     *json = start;
     if (!ran_out && !trace->outcome->skipped++)
         trace->outcome->first_skipped = offset;
+    bool is_closed = false;
     for (; !ran_out; json->at++) {
         look_ahead(trace, LONGEST_LOOK_AHEAD);
         if (json->at >= json->end)
@@ -165,8 +91,9 @@ static bool recover(struct trace *trace, struct ca_json start,
             json->at++;
             return true;
         }
+        is_closed = *json->at == '}' || (is_closed && (unsigned char)*json->at <= ' ');
     }
-    trace->is_cut = ran_out;
+    trace->is_cut = !is_closed;
     return false;
 }
 
@@ -181,13 +108,13 @@ static bool scan_events(struct trace *trace)
         }
         struct ca_json start = *json;
         do
-            scan_event(trace);
+            ca_scan_event(trace->scanner, json);
         while (ca_json_again(&trace->file, &start));
         if (!json->failed) {
             trace->outcome->events++;
             trace->handler->on_event(trace->handler->context, &trace->event);
         } else if (!recover(trace, start, is_event_boundary)) {
-            return false;
+            break;
         }
     }
     trace->is_cut = true;
@@ -262,8 +189,10 @@ bool ca_scan_trace(const char *path, const struct ca_trace_handler *handler,
     *outcome = (struct ca_trace_outcome){0};
     if (!ca_json_open(&trace.file, path, err))
         return false;
-    index_arg_names(&trace);
+    struct ca_arena arena = {0};
+    trace.scanner = ca_event_scanner_new(&arena, handler, &trace.event);
     scan_documents(&trace);
+    ca_arena_free(&arena);
     if (trace.file.stream.problem.text[0])
         outcome->cut = trace.file.stream.problem;
     else if (trace.is_cut)
