@@ -45,11 +45,12 @@ void ca_print_overview(struct ca_arena *arena)
     ca_put(&out, "Usage: clusteran [COMMAND] [options]\n\n"
                  "Offline analysis of the profiles of AI training clusters. To begin:\n"
                  "  clusteran -m all -d ./cluster_data\n\nCommands:\n");
+    const struct ca_option *const *default_options = ca_commands[0]->options;
     for (const struct ca_command *const *command = ca_commands; *command; command++)
         ca_put_help_entry(&out, (*command)->name, (*command)->summary);
     ca_put(&out,
            "\nOptions without a command (`clusteran COMMAND --help` gives those of the others):\n");
-    for (const struct ca_option *const *group = ca_commands[0]->options; *group; group++)
+    for (const struct ca_option *const *group = default_options; *group; group++)
         put_options(&out, *group);
     ca_put_help_entry(&out, "-h, -H, --help", "Print this help");
     ca_put_help_entry(&out, "-V, -v, --version", "Print the version");

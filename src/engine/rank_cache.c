@@ -63,8 +63,9 @@ static void make_room(struct cache *cache, size_t wanted)
 
 static bool is_current(const struct cache *cache, const struct entry *entry)
 {
+    const uint64_t *needed = cache->supply.needs.columns;
     return entry->is_loaded &&
-           (entry->users || memcmp(&entry->held, &cache->supply.needs, sizeof entry->held) == 0);
+           (entry->users || memcmp(entry->held.columns, needed, sizeof entry->held.columns) == 0);
 }
 
 static void choose_batch(struct cache *cache, size_t position, size_t end)

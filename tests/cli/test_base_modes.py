@@ -13,7 +13,8 @@ from simulator import FORMATS, simulate
 
 both_forms = pytest.mark.parametrize("form", ["db", "text"])
 INDICES = 'SELECT "index", dp_index, pp_index, tp_index FROM ClusterStepTraceTime'
-LINKS = "SELECT src_rank, dst_rank, transit_size, bandwidth FROM ClusterCommunicationMatrix WHERE hccl_op_name LIKE 'T%'"
+LINKS = ("SELECT src_rank, dst_rank, transit_size, bandwidth FROM ClusterCommunicationMatrix "
+         "WHERE hccl_op_name LIKE 'T%'")
 
 
 def pipeline_rank(number):
@@ -82,7 +83,8 @@ def test_text_files_are_as_insight_reads_them(clusteran, data):
     assert times["(0, 1)"]["step1"][f"Total Op Info@{group_hash('dp0')}"]["0"]["Communication Bandwidth Info"][
         "HCCS"] == {"Transit Size(MB)": 8, "Transit Time(ms)": 0.5, "Bandwidth(GB/s)": 16,
                     "Size Distribution": {"4.0": [2, 0.5]}}
-    assert result.json("cluster_communication_matrix.json")["(2, 3)"]["step1"][f"Total Op Info@{group_hash('dp1')}"] == {
+    step = result.json("cluster_communication_matrix.json")["(2, 3)"]["step1"]
+    assert step[f"Total Op Info@{group_hash('dp1')}"] == {
         "3-2": {"Transport Type": "HCCS", "Transit Time(ms)": 0.5, "Transit Size(MB)": 8, "Op Name": "",
                 "Bandwidth(GB/s)": 16}}
     assert sorted(result.json("communication_group.json")["p2p"]) == [[0], [1, 3]]
@@ -110,7 +112,8 @@ def test_ratios_and_totals_count_each_operator_once(clusteran, data, form):
         ("hcom_send__1_2_1", 5, 0, 0), ("hcom_allReduce__1_0_1", 10, 0.6, 0.75),
         ("hcom_allReduce__1_1_1", 20, 0.1111, 0.2), ("Total Op Info", 35, 0.2857, 0.4444)]
     assert result.select("SELECT transit_size, transit_time, bandwidth, large_packet_ratio, package_size, count, "
-                         "total_duration FROM ClusterCommunicationBandwidth WHERE rank_id = 1 AND hccl_op_name LIKE 'T%'"
+                         "total_duration FROM ClusterCommunicationBandwidth "
+                         "WHERE rank_id = 1 AND hccl_op_name LIKE 'T%'"
                          ) == [(47, 4, 11.75, 0.125, 1, 7, 2), (47, 4, 11.75, 0.125, 40, 1, 2)]
 
 
@@ -235,8 +238,10 @@ def test_gpu_traces_get_estimates_and_no_invented_links(clusteran, data):
     gpu_rank(1, [2000, 4000]).write(data)
     result = clusteran.run("all", data)
     assert result.select("SELECT elapsed_time, transit_time, wait_time FROM ClusterCommunicationTime WHERE rank_id = 1"
-                         ) == [(0.5, 0.5, 0), (1.5, 0.5, 1), pytest.approx((0.7, 0.2, 0.5)), pytest.approx((2.7, 1.2, 1.5))]
-    assert result.select("SELECT collective, count, transit_size, transit_time, bus_bandwidth FROM ClusterGroupBandwidth"
+                         ) == [(0.5, 0.5, 0), (1.5, 0.5, 1), pytest.approx((0.7, 0.2, 0.5)),
+                               pytest.approx((2.7, 1.2, 1.5))]
+    assert result.select("SELECT collective, count, transit_size, transit_time, bus_bandwidth "
+                         "FROM ClusterGroupBandwidth"
                          ) == [("all_reduce", 2, 8, 1, 8), ("send", 1, 2, 0.2, 10)]
     assert result.select(LINKS) == [(0, 1, 2, 10)] and "estimates" in result.stdout and not result.stderr
 

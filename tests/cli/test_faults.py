@@ -45,9 +45,12 @@ def test_an_output_path_that_cannot_be_a_directory(clusteran, job):
 
 def start_endless_run(clusteran, job, tmp_path):
     """Returns once the run has begun to stage its files."""
-    (tmp_path / "endless.sql").write_text("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT max(i) FROM n")
-    process = subprocess.Popen([BINARY, "-m", "all,endless", "--recipe_path", tmp_path, "-d", job, "-o", clusteran.output],
-                               stderr=subprocess.PIPE, text=True, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    (tmp_path / "endless.sql").write_text(
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT max(i) FROM n")
+    process = subprocess.Popen([BINARY, "-m", "all,endless", "--recipe_path", tmp_path, "-d", job, "-o",
+                                clusteran.output],
+                               stderr=subprocess.PIPE, text=True,
+                               preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     while not list(clusteran.output.glob("*/.clusteran-unfinished")):
         with pytest.raises(subprocess.TimeoutExpired):
             process.wait(0.02)

@@ -25,7 +25,8 @@ def plugins(tmp_path, data):
 def build(plugins, source):
     (plugins.parent / "op_skew.c").write_text(source)
     command = re.search("^cc .*", MANUAL, re.M)[0]
-    subprocess.run(command, shell=True, check=True, cwd=plugins.parent, env={"CLUSTERAN": ROOT, "PATH": "/usr/bin:/bin"})
+    subprocess.run(command, shell=True, check=True, cwd=plugins.parent,
+                   env={"CLUSTERAN": ROOT, "PATH": "/usr/bin:/bin"})
 
 
 def test_both_examples_run_beside_a_built_in_recipe(clusteran, data, plugins):

@@ -128,7 +128,8 @@ def test_breakdown_and_overlap_agree_with_hta(clusteran):
                                           hta_rows("kineto-2rank", "overlap.csv"))]
     assert len(expected) == 2 and clusteran.query(capture("kineto-2rank"), BREAKDOWN) == expected
     # HTA rounds this trace's fractional times; these are the exact figures given beside its results.
-    assert clusteran.query(capture("kineto-nccl"), BREAKDOWN) == [(503050.991, 115655.847, 41844.167, 660551.005, 15.61)]
+    assert clusteran.query(capture("kineto-nccl"),
+                           BREAKDOWN) == [(503050.991, 115655.847, 41844.167, 660551.005, 15.61)]
 
 
 SUMMARIES = ("analysis.db", "step_trace_time.csv", "communication.json", "communication_matrix.json")
@@ -151,7 +152,8 @@ DERIVED = {
 ])
 def test_derived_summaries_match_the_producers(clusteran, data, name, summary):
     sql, tolerance = DERIVED[summary]
-    shutil.copytree(capture(name), data / name, ignore=shutil.ignore_patterns(*SUMMARIES), copy_function=shutil.copyfile)
+    shutil.copytree(capture(name), data / name, ignore=shutil.ignore_patterns(*SUMMARIES),
+                    copy_function=shutil.copyfile)
     written = clusteran.query(capture(name), sql, "--rank_list", "0")
     derived = clusteran.query(data, sql, "--rank_list", "0")
     assert written and derived == [pytest.approx(row, abs=tolerance) for row in written]

@@ -32,7 +32,8 @@ class SummaryRank(AscendRank):
         return self
 
     def link(self, communicator, src, dst, size, time, name="allreduce-total", step=1):
-        self.links.append((step, name, group_hash(communicator), src, dst, "LOCAL" if src == dst else "HCCS", size, time))
+        self.links.append((step, name, group_hash(communicator), src, dst, "LOCAL" if src == dst else "HCCS", size,
+                           time))
         return self
 
     def write_as(self, form, parent):
@@ -53,7 +54,8 @@ class SummaryRank(AscendRank):
             section(times, step, name)[f"{name}@{group}"] = {
                 "Communication Time Info": {
                     "Start Timestamp(us)": 1700000000000000.5, "Elapse Time(ms)": elapsed, "Transit Time(ms)": transit,
-                    "Wait Time(ms)": wait, "Synchronization Time(ms)": wait / 2, "Idle Time(ms)": elapsed - transit - wait,
+                    "Wait Time(ms)": wait, "Synchronization Time(ms)": wait / 2,
+                    "Idle Time(ms)": elapsed - transit - wait,
                     "Wait Time Ratio": share(wait, transit), "Synchronization Time Ratio": share(wait / 2, transit)},
                 "Communication Bandwidth Info": {"RDMA": UNUSED, "HCCS": traffic(packets, large)}}
         for step, name, group, src, dst, transport, size, time in self.links:

@@ -138,8 +138,7 @@ TEST(a_table_cut_at_any_byte_gives_no_wrong_row)
     }
 }
 
-RUN(CASE(a_trace_reads_the_same_at_every_buffer_size),
-    CASE(a_trace_reads_the_same_in_any_layout),
+RUN(CASE(a_trace_reads_the_same_at_every_buffer_size), CASE(a_trace_reads_the_same_in_any_layout),
     CASE(a_trace_cut_at_any_byte_is_reported_and_keeps_whole_events),
     CASE(a_table_reads_the_same_at_every_buffer_size),
     CASE(a_table_cut_at_any_byte_gives_no_wrong_row))
