@@ -29,7 +29,7 @@ ca_grow(struct ca_arena *arena, void *items, size_t *capacity, size_t needed, si
 
 /* Appends a value: CA_PUSH(arena, &times, 7) or CA_PUSH(arena, &pairs, (struct pair){1, 2}). */
 #define CA_PUSH(arena, vec, ...)                                                                   \
-    ((void)((vec)->count == (vec)->capacity &&                                                     \
+    ((void)(((vec)->count == (vec)->capacity || !(vec)->items) &&                                  \
             ((vec)->items = ca_grow(arena, (vec)->items, &(vec)->capacity, (vec)->count + 1,       \
                                     sizeof(__typeof__(*(vec)->items))))),                          \
      (vec)->items[(vec)->count] = (__VA_ARGS__), (void)(vec)->count++)

@@ -122,6 +122,11 @@ def test_a_bad_row_costs_only_itself(clusteran, data, content, words):
     assert found == {0: CUT} and words in stderr and "kernel_details.csv" in stderr
 
 
+def test_commas_that_are_both_decimal_and_grouping_are_told(clusteran, data):
+    write_table(data, TABLE.replace(",", ";").replace("10.0", "10,353").replace("40.0", "1,414.5"))
+    assert "save it without thousands separators" in measure(clusteran, data)[1]
+
+
 def test_times_that_a_spreadsheet_rounded_are_told(clusteran, data):
     write_table(data, TABLE.replace("1700000000000200.000", "1.7E+15"))
     assert "as a spreadsheet saves them" in measure(clusteran, data)[1]

@@ -138,7 +138,35 @@ TEST(a_table_cut_at_any_byte_gives_no_wrong_row)
     }
 }
 
-RUN(CASE(a_trace_reads_the_same_at_every_buffer_size), CASE(a_trace_reads_the_same_in_any_layout),
+TEST(a_later_header_moves_the_columns)
+{
+    static const char joined[] = "Name,Start Time(us),Shape\na,1,x\n"
+                                 "Shape,More,name,Start Time(us)\ny,5,b,2\n"
+                                 "Start Time(us),Name\n3,c\n";
+    struct ca_csv csv;
+    struct ca_buffer seen = {.arena = &arena};
+    assert_true(ca_csv_open(&csv, &arena, write_scratch_file("table", joined, strlen(joined)),
+                            "Name", &(struct ca_error){{0}}));
+    while (ca_csv_next(&csv))
+        for (int column = 0; column < 3; column++)
+            ca_printf(&seen, "%s;", ca_text_copy(&arena, ca_csv_cell(&csv, column)));
+    ca_csv_close(&csv);
+    assert_string_equal(ca_buffer_text(&seen), "a;1;x;b;2;y;c;3;;");
+    assert_int_equal(csv.bad_rows, 0);
+}
+
+TEST(an_arg_without_a_value_is_absent)
+{
+    static const char text[] = "[{\"ph\": \"X\", \"args\": {\"x\": , \"keep\": 4}, \"ts\": 1},"
+                               "{\"ph\": \"X\", \"args\": {\"keep\": }, \"ts\": 2}]";
+    struct ca_trace_outcome outcome;
+    assert_string_equal(scan(write_scratch_file("trace", text, strlen(text)), &outcome),
+                        "X  1000 4;X  2000 ;");
+    assert_int_equal(outcome.skipped, 0);
+}
+
+RUN(CASE(a_later_header_moves_the_columns), CASE(an_arg_without_a_value_is_absent),
+    CASE(a_trace_reads_the_same_at_every_buffer_size), CASE(a_trace_reads_the_same_in_any_layout),
     CASE(a_trace_cut_at_any_byte_is_reported_and_keeps_whole_events),
     CASE(a_table_reads_the_same_at_every_buffer_size),
     CASE(a_table_cut_at_any_byte_gives_no_wrong_row))

@@ -141,7 +141,7 @@ static void note_rounding(struct table *table, ca_ns start, ca_ns duration)
         return;
     table->starts_in_tens++;
     struct ca_text cell = ca_csv_cell(table->csv, table->columns[START]);
-    table->rounded_starts += cell.len && cell.len <= strlen("1.70000000000001E+15") &&
+    table->rounded_starts += cell.ptr && cell.len <= strlen("1.70000000000001E+15") &&
                              (memchr(cell.ptr, 'E', cell.len) || memchr(cell.ptr, 'e', cell.len));
 }
 

@@ -16,7 +16,7 @@ struct ca_profiler_db {
 
 /* In this order, since each links to what came before. */
 void ca_profiler_db_read_host(struct ca_profiler_db *reader);
-void ca_profiler_db_read_device(struct ca_profiler_db *reader);
+void ca_profiler_db_read_device(struct ca_profiler_db *file);
 
 static inline bool ca_profiler_db_open(struct ca_profiler_db *reader, struct ca_db_rows *rows,
                                        const char *table, const char *extra,

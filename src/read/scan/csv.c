@@ -138,6 +138,7 @@ static bool try_as_header(struct ca_csv *csv, char delimiter, const char *known)
     }
     while (csv->header.count && !csv->header.items[csv->header.count - 1][0])
         csv->header.count--;
+    csv->width = csv->header.count;
     bool found = csv->header.count > 1 && ca_csv_column(csv, known) >= 0;
     if (found || delimiter == '|')
         step_over(csv, row);
@@ -178,12 +179,29 @@ static size_t used_cells(const struct ca_csv *csv)
     return count;
 }
 
-/* Files that were joined end to end repeat their header. */
-static bool repeats_header(const struct ca_csv *csv)
+static int cell_named(const struct ca_csv *csv, const char *name)
 {
-    for (size_t i = 0; i < csv->header.count; i++)
-        if (!ca_text_is(csv->cells.items[i], csv->header.items[i]))
+    for (size_t i = 0, used = used_cells(csv); i < used; i++)
+        if (same_name(name, csv->cells.items[i]))
+            return (int)i;
+    return -1;
+}
+
+/* Files that were joined end to end repeat their header, perhaps with other columns. */
+static bool take_later_header(struct ca_csv *csv)
+{
+    CA_FOR (cell, &csv->cells)
+        if (cell->len && ca_is_digit(cell->ptr[0]))
             return false;
+    size_t known = 0;
+    CA_FOR (name, &csv->header)
+        known += **name && cell_named(csv, *name) >= 0;
+    if (known * 2 <= csv->header.count)
+        return false;
+    csv->width = used_cells(csv);
+    csv->places = CA_NEW(csv->arena, int, csv->header.count);
+    for (size_t i = 0; i < csv->header.count; i++)
+        csv->places[i] = cell_named(csv, csv->header.items[i]);
     return true;
 }
 
@@ -199,15 +217,16 @@ bool ca_csv_next(struct ca_csv *csv)
                 if (is_quoted(*cell))
                     *cell = unquote_into(csv->stream.data + (cell->ptr - csv->stream.data), *cell);
         size_t used = used_cells(csv);
-        bool is_short = csv->cells.count < csv->header.count, unended = !*row.end;
+        bool is_short = csv->cells.count < csv->width, unended = !*row.end;
         if (!used)
             continue;
         if (row.open_quote || (unended && (is_short || csv->stream.problem.text[0])))
             csv->cut_short = true;
-        else if (is_short || used > csv->header.count)
-            ca_csv_reject(csv, "%zu cells under %zu column names", csv->cells.count,
-                          csv->header.count);
-        else if (!repeats_header(csv))
+        else if (take_later_header(csv))
+            continue;
+        else if (is_short || used > csv->width)
+            ca_csv_reject(csv, "%zu cells under %zu column names", csv->cells.count, csv->width);
+        else
             return true;
     }
 }

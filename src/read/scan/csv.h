@@ -15,6 +15,8 @@ struct ca_csv {
     const char *at;
     char delimiter;
     ca_str_vec header;
+    size_t width;           /* the number of columns in the latest header */
+    int *places;            /* after a later header: each column's place in it, or -1 */
     ca_cells cells;         /* of the current row, trimmed and unquoted */
     size_t line, next_line; /* where the current and the next row begin */
     bool cut_short;         /* the last row was not whole, and was dropped */
@@ -35,7 +37,8 @@ void ca_csv_close(struct ca_csv *csv);
 
 static inline struct ca_text ca_csv_cell(const struct ca_csv *csv, int column)
 {
-    return column < 0 ? (struct ca_text){0} : csv->cells.items[column];
+    int place = csv->places && column >= 0 ? csv->places[column] : column;
+    return place < 0 ? (struct ca_text){0} : csv->cells.items[place];
 }
 
 /* Empty, N/A or the like. */

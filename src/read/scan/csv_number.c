@@ -33,6 +33,8 @@ static bool could_be_grouped(struct ca_text cell, char mark)
 /* The decimal mark of a cell that is not a plain number; NUL if it has none, '?' if in doubt. */
 static char decimal_mark(const struct ca_csv *csv, struct ca_text cell)
 {
+    if (!cell.len)
+        return '\0';
     const char *comma = memrchr(cell.ptr, ',', cell.len), *point = memrchr(cell.ptr, '.', cell.len);
     if (comma && point)
         return comma > point ? ',' : '.';
@@ -80,6 +82,7 @@ static struct ca_text respell(struct ca_csv *csv, struct ca_text cell, char plai
         }
     }
     csv->saw_decimal_comma |= decimal == ',';
+    csv->saw_possible_grouping |= decimal == '.'; /* then its commas group thousands */
     return (struct ca_text){plain, len};
 }
 

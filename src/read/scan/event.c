@@ -141,7 +141,11 @@ static inline void scan_args(struct ca_event_scanner *scanner, struct ca_json *j
     ca_json_enter(json, '{');
     while (!json->failed && (lead = next_lead(scanner, json, lead, true))) {
         present |= lead->arg_bit;
-        ca_json_read(json, lead->place);
+        /* An arg without a value, as in `"occupancy": ,`, does not cost the event. */
+        if (!ca_json_read(json, lead->place) && (*json->at == ',' || *json->at == '}')) {
+            json->failed = false;
+            present &= ~lead->arg_bit;
+        }
     }
     scanner->event->present |= present;
 }

@@ -116,7 +116,7 @@ static bool advance(struct ca_gunzip *gunzip, struct ca_error *problem)
     gunzip->progress = inflater_run(state);
     gunzip->produced += had_room - state->avail_out;
     if (gunzip->progress == DAMAGED)
-        return ca_fail(problem, "its gzip data is damaged");
+        return ca_fail(problem, "its gzip data is damaged, so values may be wrong");
     if (gunzip->progress == INFLATING && !had_input && had_room == state->avail_out)
         return ca_fail(problem, "its gzip data is cut short");
     if (gunzip->produced > RATIO_GRACE + gunzip->consumed * CA_MAX_GZIP_RATIO)
