@@ -40,10 +40,14 @@ CA_TABLE(bandwidth_total, OP_BANDWIDTH_COLUMNS,
 
 #define RANK_SUM_COLUMNS(COL)                                                                      \
     COL(i32, rank, "Rank")                                                                         \
+    COL(i32, step, "Step")                                                                         \
+    COL(f64, untimed, "Operators that moved data, yet have no transit time to speak of")           \
     COL(f64, elapsed, "All operators")                                                             \
     COL(f64, transit, "Moving data")                                                               \
     COL(i32, is_estimate, "Whether the transit was estimated")
-CA_TABLE(rank_sum, RANK_SUM_COLUMNS, .key = "rank");
+CA_TABLE(rank_sum, RANK_SUM_COLUMNS, .key = "rank, step");
+
+static const double NEGLIGIBLE = 0.01;
 
 static void emit_time(struct step_labels *labels, const struct ca_table *table, int32_t rank,
                       const struct comm_time *op)
@@ -61,8 +65,8 @@ static void emit_total(struct step_labels *labels, int32_t rank, const struct op
 {
     if (total->has_times) {
         emit_time(labels, &time_total_table, rank, &total->time);
-        struct rank_sum *sum =
-            CA_UPSERT(labels->job, rank_sum, .rank = rank, .is_estimate = is_estimate);
+        struct rank_sum *sum = CA_UPSERT(labels->job, rank_sum, .rank = rank,
+                                         .step = total->time.step, .is_estimate = is_estimate);
         sum->elapsed += total->time.elapsed_ms;
         sum->transit += total->time.transit_ms;
     }
@@ -74,6 +78,21 @@ static void emit_total(struct step_labels *labels, int32_t rank, const struct op
                     ca_round_even(ca_ratio(transport->transit_mb, transport->transit_ms), 4),
                     ca_round_even(ca_ratio(transport->large_packets, transport->packets), 4),
                     size->size_mb, size->count, size->time_ms);
+}
+
+/* The profiler may give an operator no transit time although its links were busy. */
+static void add_untimed(struct ca_job *job, const struct ca_rank *rank)
+{
+    struct ca_map on_links = CA_MAP(ca_scratch(job), double);
+    CA_EACH (comm_bandwidth, use, rank) {
+        double *ms = ca_map_put(&on_links, CA_KEY(use->name, use->group_name, use->step));
+        *ms = fmax(*ms, use->transit_ms);
+    }
+    CA_EACH (comm_time, op, rank) {
+        const double *ms = ca_map_get(&on_links, CA_KEY(op->name, op->group_name, op->step));
+        if (ms && op->transit_ms < NEGLIGIBLE * *ms)
+            CA_UPSERT(job, rank_sum, .rank = rank->id, .step = op->step)->untimed += op->elapsed_ms;
+    }
 }
 
 static bool map(struct ca_job *job, const struct ca_rank *rank)
@@ -89,6 +108,7 @@ static bool map(struct ca_job *job, const struct ca_rank *rank)
     struct ca_map totals = total_operators(ca_scratch(job), rank);
     CA_MAP_EACH (struct op_total, total, &totals)
         emit_total(&labels, rank->id, total, false);
+    add_untimed(job, rank);
     return true;
 }
 
@@ -138,26 +158,55 @@ static bool append_bandwidth_total(struct ca_job *job, const struct ca_group *gr
     return true;
 }
 
+/* Of a rank's step; in a run without steps, of a rank. */
+static struct rank_sum mean_of(struct ca_arena *arena, struct ca_rows sums, bool has_steps)
+{
+    struct rank_sum mean = {0};
+    struct ca_map seen = CA_MAP(arena, bool); /* each group may have a row of its own */
+    CA_EACH (rank_sum, sum, sums) {
+        if (has_steps && !CA_KNOWN(sum->step))
+            continue;
+        ca_map_put(&seen, CA_KEY(sum->rank, sum->step));
+        mean.elapsed += sum->elapsed;
+        mean.transit += sum->transit;
+        mean.untimed += sum->untimed;
+        mean.is_estimate |= sum->is_estimate;
+    }
+    double count = (double)seen.values.count;
+    mean.elapsed /= count;
+    mean.transit /= count;
+    mean.untimed /= count;
+    return mean;
+}
+
 static bool summarise(struct ca_job *job)
 {
-    double elapsed = 0, transit = 0;
-    bool is_estimate = false;
     struct ca_rows sums = CA_ROWS(rank_sum, job);
     if (!sums.count)
         return ca_no_data(job, "it has no communication operators. They are recorded by %s",
                           comm_op_table.recorded_by);
-    CA_EACH (rank_sum, sum, sums) {
-        elapsed += sum->elapsed;
-        transit += sum->transit;
-        is_estimate |= sum->is_estimate;
-    }
-    double ranks = (double)ca_run(job)->rank_count;
-    if (CA_KNOWN(transit))
-        ca_say(job, "Operators take %.3f ms per rank, of which %.3f ms (%.0f%%) is moving data",
-               elapsed / ranks, transit / ranks, 100 * ca_ratio(transit, elapsed));
+    bool has_steps = false;
+    CA_EACH (rank_sum, sum, sums)
+        has_steps |= CA_KNOWN(sum->step);
+    struct rank_sum mean = mean_of(ca_scratch(job), sums, has_steps);
+    const char *total = ca_format(ca_scratch(job), "Operators take %.3f ms per rank%s",
+                                  mean.elapsed, has_steps ? " and step" : "");
+    bool is_alone = mean.is_estimate && mean.transit == mean.elapsed;
+    bool is_untimed = mean.untimed > NEGLIGIBLE * mean.elapsed;
+    if (is_alone || is_untimed || !CA_KNOWN(mean.transit))
+        ca_say(job, "%s; how much of that is moving data is unknown", total);
     else
-        ca_say(job, "Operators take %.3f ms per rank", elapsed / ranks);
-    if (is_estimate)
+        ca_say(job, "%s, of which %.3f ms (%.0f%%) is moving data", total, mean.transit,
+               100 * ca_ratio(mean.transit, mean.elapsed));
+    if (is_untimed)
+        ca_say(job,
+               "%.3f ms of them moved data but have no transit time: see "
+               "ClusterCommunicationBandwidth",
+               mean.untimed);
+    if (is_alone)
+        ca_say(job, "The table counts it all as transit: waiting shows only beside a group's other "
+                    "members");
+    else if (mean.is_estimate)
         ca_say(job, "Transit and wait are estimates: transit is the shortest duration among the "
                     "loaded members");
     return true;

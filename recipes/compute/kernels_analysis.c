@@ -122,13 +122,14 @@ static bool conclude(struct ca_job *job)
 {
     struct ca_rows kernels = CA_ROWS(finalist, job);
     stats_emit_top(job, &top_kernel_table, kernels, top_n(job));
-    ca_say(job, "%-*s %12s %12s %12s", NAME_WIDTH, "kernels that vary most, in us", "mean",
-           "deviation", "slowest card");
+    ca_say(job, "%-*s %11s %14s  %s", NAME_WIDTH, "kernels that vary most, in us", "mean",
+           "run-to-run sd", "slowest card's mean");
     kernels.count = CA_MIN(kernels.count, CA_MIN(top_n(job), KERNELS_SHOWN));
     CA_EACH (finalist, kernel, kernels)
-        ca_say(job, "%s %12.3f %12.3f %12.3f  rank %d",
+        ca_say(job, "%s %11.3f %14.3f  %+7.1f%% rank %d",
                stats_fit(ca_scratch(job), ca_or(kernel->name, "(unnamed)"), NAME_WIDTH),
-               kernel->mean, sqrt(ca_or_zero(kernel->variance)), kernel->slowest_mean,
+               kernel->mean, sqrt(ca_or_zero(kernel->variance)),
+               100 * ca_ratio(fmax(kernel->slowest_mean - kernel->mean, 0), kernel->mean),
                kernel->slowest_rank);
     return true;
 }

@@ -185,7 +185,9 @@ CA_RECIPE(free_analysis) = {
         "side were dispatched. On Ascend, CANN is blamed if the later launch trailed its operator\n"
         "by 50 us more than the earlier one did, and PyTorch if not. On a GPU, the longest part\n"
         "of the gap decides: before the next launch call (PyTorch), in it (the runtime), or after\n"
-        "it (the device, which may be waiting for another stream).",
+        "it (the device, which may be waiting for another stream). There, tasks inside a gap\n"
+        "are passed over if they leave more than half of it free in one piece, which is then "
+        "judged.",
     .options = CA_OPTIONS({"top_num", CA_TEXT_OPTION, "Gaps to list for each device", "N", "10"}),
     .stages = CA_STAGES(
         {.once = check_options},

@@ -10,12 +10,37 @@ static const ca_ns CANN_DELAY = 50000;
     COL(i64, count, "Tasks")
 CA_TABLE(type_count, TYPE_COUNT_COLUMNS, .doc = "The tasks of one type inside a gap");
 
+/* A stretch without any task, and the task that ended last before it. */
+struct lull {
+    struct ca_interval time;
+    const struct task *before;
+};
+
+static ca_ns length_of(struct ca_interval time)
+{
+    return time.end - time.start;
+}
+
+static struct lull longest_lull(struct ca_rows tasks, struct ca_interval gap,
+                                const struct task *before)
+{
+    struct lull longest = {{gap.start, gap.start}, before}, rest = {gap, before};
+    CA_EACH (task, task, rows_between(tasks, gap.start + 1, gap.end - 1)) {
+        if (task->end_ns >= gap.end)
+            continue;
+        if (task->start_ns - rest.time.start > length_of(longest.time))
+            longest = (struct lull){{rest.time.start, task->start_ns}, rest.before};
+        if (task->end_ns > rest.time.start)
+            rest = (struct lull){{task->end_ns, gap.end}, task};
+    }
+    return length_of(rest.time) > length_of(longest.time) ? rest : longest;
+}
+
 /* NULL if no task lies inside the gap. */
 static const char *describe_tasks_inside(struct ca_arena *arena, struct ca_rows tasks,
-                                         struct ca_interval gap)
+                                         struct ca_interval gap, ca_ns longest)
 {
     CA_VEC(struct type_count) types = {0};
-    ca_ns free_from = gap.start, longest = 0;
     CA_EACH (task, task, rows_between(tasks, gap.start + 1, gap.end - 1)) {
         if (task->end_ns >= gap.end)
             continue;
@@ -25,8 +50,6 @@ static const char *describe_tasks_inside(struct ca_arena *arena, struct ca_rows 
         if (at == types.count)
             CA_PUSH(arena, &types, (struct type_count){task->type, 0});
         types.items[at].count++;
-        longest = CA_MAX(longest, task->start_ns - free_from);
-        free_from = CA_MAX(free_from, task->end_ns);
     }
     if (!types.count)
         return NULL;
@@ -35,8 +58,7 @@ static const char *describe_tasks_inside(struct ca_arena *arena, struct ca_rows 
     ca_put(&text, "Device task running: ");
     CA_FOR (type, &types)
         ca_printf(&text, "%lld %s tasks, ", (long long)type->count, ca_or(type->type, "unnamed"));
-    ca_printf(&text, "max remaining free %s us",
-              ca_real_text(arena, ca_us(CA_MAX(longest, gap.end - free_from))));
+    ca_printf(&text, "max remaining free %s us", ca_real_text(arena, ca_us(longest)));
     return ca_buffer_text(&text);
 }
 
@@ -103,14 +125,18 @@ struct gap_cause gap_cause_of(struct ca_arena *arena, const struct ca_rank *rank
                               struct ca_rows tasks, struct ca_interval gap,
                               const struct task *before)
 {
-    const char *inside = describe_tasks_inside(arena, tasks, gap);
-    if (inside)
+    bool is_ascend = ca_is_ascend(rank->capture->format);
+    struct lull lull = longest_lull(tasks, gap, before);
+    const char *inside = describe_tasks_inside(arena, tasks, gap, length_of(lull.time));
+    /* A brief copy does not explain a long gap, though msprof-analyze names it on Ascend. */
+    if (inside && (is_ascend || length_of(lull.time) <= length_of(gap) / 2))
         return without_times(inside);
+    gap = lull.time;
+    before = lull.before;
     const struct task *after = ca_row_at(tasks, (int64_t)rows_before(tasks, gap.end));
     if (!before || !after)
         return without_times("Skip free analysis due to no prev or next task.");
     struct dispatch previous = dispatch_of(rank, before), next = dispatch_of(rank, after);
-    bool is_ascend = ca_is_ascend(rank->capture->format);
     bool has_ops = previous.op && next.op, has_calls = previous.has_call && next.has_call;
     if (is_ascend ? !has_ops : !has_calls)
         return without_times("Skip free analysis due to no pytorch dispatch time.");

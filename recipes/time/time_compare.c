@@ -87,9 +87,11 @@ static bool compare(struct ca_job *job)
         time_add_step(arena, &ranks_before, base);
     }
     if (!ranks_now.count)
-        return ca_no_data(job,
-                          "no rank has the same step in both runs: it has %s, and the baseline %s",
-                          describe(arena, current), describe(arena, baseline));
+        return ca_no_data(
+            job,
+            "no rank has the same step in both runs: it has %s, and the baseline %s. `clusteran "
+            "compare` sets their mean steps side by side, whatever their numbers",
+            describe(arena, current), describe(arena, baseline));
     if (dropped)
         ca_warn(job, "unmatched_steps", (int64_t)dropped,
                 "%zu of %zu rows are not compared, for want of the same rank and step in the "

@@ -192,6 +192,7 @@ static bool conclude(struct ca_job *job)
 {
     struct ca_map splits = index_splits(job);
     time_of_ranks ranks = {0};
+    ca_i32_vec unsplit = {0};
     CA_EACH (own_time, own, job) {
         struct time_summary row;
         memcpy(&row, own, sizeof row);
@@ -200,7 +201,15 @@ static bool conclude(struct ca_job *job)
         row.transmit = split ? ca_us(split->transmit) : 0;
         ca_emit(job, &time_summary_table, &row);
         time_add_step(ca_scratch(job), &ranks, &row);
+        if (time_lacks_split(&row))
+            CA_PUSH(ca_scratch(job), &unsplit, row.rank);
     }
+    unsplit.count = ca_unique_i32(unsplit.items, unsplit.count);
+    if (unsplit.count && splits.values.count)
+        ca_warn(job, "unknown_wait", (int64_t)unsplit.count,
+                "wait and transmit times are unknown on %s, for want of communication operators: "
+                "ClusterTimeSummary holds 0, and the means leave them out",
+                ca_name_ranks(ca_scratch(job), unsplit.items, unsplit.count));
     if (ranks.count)
         time_say_breakdown(job, &ranks);
     return true;
@@ -210,11 +219,13 @@ CA_RECIPE(cluster_time_summary) = {
     .abi = CA_ABI,
     .name = "cluster_time_summary",
     .summary = "Each step's time: computing, communicating, waiting, copying and idle",
-    .doc = "A collective's transmit time is its shortest duration on any selected rank, and the\n"
-           "rest of a rank's duration is waiting. An operator that one rank alone has, such as a\n"
-           "send, is all transmit time. The parts need not add up to the step time, which is the\n"
-           "host's. On Ascend, as in msprof-analyze,  `free` is also reduced by copies before a\n"
-           "step's first kernel or after its last.",
+    .doc =
+        "A collective's transmit time is its shortest duration on any selected rank, and the\n"
+        "rest of a rank's duration is waiting. An operator that one rank alone has, such as a\n"
+        "send, is all transmit time. The parts need not add up to the step time, which is the\n"
+        "host's. On Ascend, as in msprof-analyze,  `free` is also reduced by copies before a\n"
+        "step's first kernel or after its last. Where the device takes longer than the host, the\n"
+        "printed summary takes the device's time for the step.",
     .restorable = true,
     .stages = CA_STAGES({.map = map,
                          .reads = CA_READS(CA_NEED(step_time, "*"), CA_WANT(step, "step"),

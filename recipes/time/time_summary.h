@@ -54,7 +54,13 @@ static inline const struct ca_column *time_metric_column(enum time_metric metric
 
 extern const struct ca_recipe cluster_time_summary_recipe;
 
-/* The metrics of one rank, summed over its steps. */
+/* The table holds 0 for the wait and transmit times of a step that lacks the operators for them. */
+static inline bool time_lacks_split(const struct time_summary *row)
+{
+    return row->communication > 0 && row->wait == 0 && row->transmit == 0;
+}
+
+/* The metrics of one rank, summed over its steps. A sum is unknown if one of its terms is. */
 struct time_of_rank {
     int32_t rank;
     double steps, sums[TIME_METRIC_COUNT];
@@ -65,8 +71,9 @@ typedef CA_VEC(struct time_of_rank) time_of_ranks;
 /* Rows must come by rank. */
 void time_add_step(struct ca_arena *arena, time_of_ranks *ranks, const struct time_summary *row);
 /* A breakdown of the mean step. */
-void time_say_breakdown(struct ca_job *job, const time_of_ranks *ranks);
+void time_say_breakdown(struct ca_job *job, const time_of_ranks *recorded);
 /* How the mean step changed, and why. Both sides have the same ranks. */
-void time_say_change(struct ca_job *job, const time_of_ranks *now, const time_of_ranks *before);
+void time_say_change(struct ca_job *job, const time_of_ranks *current,
+                     const time_of_ranks *baseline);
 
 #endif

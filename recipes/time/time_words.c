@@ -27,6 +27,30 @@ void time_add_step(struct ca_arena *arena, time_of_ranks *ranks, const struct ti
     rank->steps++;
     for (enum time_metric metric = 0; metric < TIME_METRIC_COUNT; metric++)
         rank->sums[metric] += ca_cell(time_metric_column(metric), row).real;
+    if (time_lacks_split(row))
+        rank->sums[TIME_WAIT] = rank->sums[TIME_TRANSMIT] = CA_NULL_REAL;
+}
+
+/* A host that queues work ahead ends its steps early; the device then sets the pace. */
+static time_of_ranks at_true_pace(struct ca_job *job, const time_of_ranks *ranks, const char *whose)
+{
+    time_of_ranks paced = {0};
+    ca_i32_vec behind = {0};
+    CA_FOR (rank, ranks) {
+        struct time_of_rank copy = *rank;
+        double device = 0;
+        for (const struct part *part = parts; part < parts + CA_COUNT(parts); part++)
+            device += part->adds_up ? rank->sums[part->metric] : 0;
+        if (device > (1 + NOISE) * rank->sums[TIME_STEP]) {
+            copy.sums[TIME_STEP] = device;
+            CA_PUSH(ca_scratch(job), &behind, rank->rank);
+        }
+        CA_PUSH(ca_scratch(job), &paced, copy);
+    }
+    if (behind.count)
+        ca_say(job, "%s step time is the device's on %s, where the host runs ahead", whose,
+               ca_name_ranks(ca_scratch(job), behind.items, behind.count));
+    return paced;
 }
 
 static double ms_per_step(const struct time_of_rank *rank, enum time_metric metric)
@@ -34,12 +58,15 @@ static double ms_per_step(const struct time_of_rank *rank, enum time_metric metr
     return rank->sums[metric] / rank->steps / 1e3;
 }
 
+/* Over the ranks where it is known. */
 static double mean_ms(const time_of_ranks *ranks, enum time_metric metric)
 {
-    double sum = 0;
-    CA_FOR (rank, ranks)
-        sum += ms_per_step(rank, metric);
-    return sum / (double)ranks->count;
+    double sum = 0, count = 0;
+    CA_FOR (rank, ranks) {
+        sum += ca_or_zero(ms_per_step(rank, metric));
+        count += CA_KNOWN(rank->sums[metric]);
+    }
+    return count > 0 ? sum / count : CA_NULL_REAL;
 }
 
 /* With a `sign` of 1, the rank that has the most; with -1, the least. */
@@ -48,22 +75,31 @@ static const struct time_of_rank *extreme(const time_of_ranks *ranks, enum time_
 {
     const struct time_of_rank *found = ranks->items;
     CA_FOR (rank, ranks)
-        if (sign * ms_per_step(rank, metric) > sign * ms_per_step(found, metric))
+        if (!CA_KNOWN(found->sums[metric]) ||
+            sign * ms_per_step(rank, metric) > sign * ms_per_step(found, metric))
             found = rank;
     return found;
 }
 
-void time_say_breakdown(struct ca_job *job, const time_of_ranks *ranks)
+void time_say_breakdown(struct ca_job *job, const time_of_ranks *recorded)
 {
+    const time_of_ranks paced = at_true_pace(job, recorded, "The"), *ranks = &paced;
     ca_say(job, "%-22s %11s %6s %12s %-10s %11s", "ms per step", "mean", "share", "least", "",
            "most");
     for (const struct part *part = parts; part < parts + CA_COUNT(parts); part++) {
         const struct time_of_rank *least = extreme(ranks, part->metric, -1),
                                   *most = extreme(ranks, part->metric, 1);
         double mean = mean_ms(ranks, part->metric);
-        ca_say(job, "%-22s %11.3f %5.1f%% %12.3f rank %-5d %11.3f rank %d", part->title, mean,
-               100 * ca_ratio(mean, mean_ms(ranks, TIME_STEP)), ms_per_step(least, part->metric),
-               least->rank, ms_per_step(most, part->metric), most->rank);
+        if (!CA_KNOWN(mean)) {
+            ca_say(job, "%-22s %11s", part->title, "unknown");
+            continue;
+        }
+        /* Operators that run side by side can add up to more than the step. */
+        double share = ca_ratio(mean, mean_ms(ranks, TIME_STEP));
+        ca_say(job, "%-22s %11.3f %6s %12.3f rank %-5d %11.3f rank %d", part->title, mean,
+               share > 1 ? "" : ca_format(ca_scratch(job), "%.1f%%", 100 * share),
+               ms_per_step(least, part->metric), least->rank, ms_per_step(most, part->metric),
+               most->rank);
     }
 }
 
@@ -145,13 +181,20 @@ static void say_verdict(const struct change *change, double before_ms)
         say_origin(change);
 }
 
-void time_say_change(struct ca_job *job, const time_of_ranks *now, const time_of_ranks *before)
+void time_say_change(struct ca_job *job, const time_of_ranks *current,
+                     const time_of_ranks *baseline)
 {
+    time_of_ranks paced_now = at_true_pace(job, current, "This run's"), *now = &paced_now;
+    time_of_ranks paced_before = at_true_pace(job, baseline, "The baseline's"),
+                  *before = &paced_before;
     struct change change = {job};
     for (size_t i = 0; i < now->count; i++) {
         struct time_of_rank difference = now->items[i];
-        for (enum time_metric metric = 0; metric < TIME_METRIC_COUNT; metric++)
+        for (enum time_metric metric = 0; metric < TIME_METRIC_COUNT; metric++) {
             difference.sums[metric] -= before->items[i].sums[metric];
+            if (!CA_KNOWN(difference.sums[metric])) /* so that both means cover the same ranks */
+                now->items[i].sums[metric] = before->items[i].sums[metric] = CA_NULL_REAL;
+        }
         CA_PUSH(ca_scratch(job), &change.ranks, difference);
     }
     change.step_ms = mean_ms(&change.ranks, TIME_STEP);

@@ -1,0 +1,109 @@
+"""The printed summaries: unknown is not zero, shares are possible, and figures say what they cover."""
+from ascend_summaries import SummaryRank
+from kineto import KinetoRank
+
+
+def line(result, start):
+    """The words that follow `start` on its line."""
+    return next(text.strip()[len(start):].split() for text in result.stdout.splitlines()
+                if text.strip().startswith(start))
+
+
+def reducing(data, durations, steps=(1,)):
+    """Rank r spends durations[r] us in one allreduce in each step of 10 ms."""
+    for number, duration in enumerate(durations):
+        rank = KinetoRank(number, len(durations))
+        for step in steps:
+            start = step * 10_000
+            rank.step(step, start, start + 10_000)
+            rank.comm("allreduce", "0", range(len(durations)), start + 100, start + 100 + duration, launch=start + 5)
+        rank.write(data)
+    return data
+
+
+def host_ahead(directory, kernel_us, step=1):
+    directory.mkdir(exist_ok=True)
+    rank = KinetoRank(0)
+    rank.step(step, 0, 1000)
+    rank.kernel("gemm", 100, 100 + kernel_us, launch=5)
+    rank.write(directory)
+    return directory
+
+
+def test_a_rank_without_operators_stays_out_of_the_mean_wait(clusteran, data):
+    for number, duration in enumerate((1000, 3000, None)):
+        rank = SummaryRank(number).step_time(1, 100.0)
+        if duration is None:
+            rank.write_as("db", data)
+            continue
+        rank.step(1, 0, 10_000)
+        rank.kernel("k", 10, 20, launch=1)
+        rank.comm("allReduce", "g", 0, 100, 100 + duration, launch=5)
+        rank.write(data)
+    result = clusteran.run("cluster_time_summary", data)
+    assert line(result, "waiting in collectives")[0] == line(result, "transmitting, and p2p")[0] == "1.000"
+    assert "unknown on rank 2" in result.stderr
+
+
+def test_a_lone_rank_cannot_tell_waiting_from_moving_data(clusteran, data):
+    result = clusteran.run("cluster_time_summary,communication_time_sum", reducing(data, [2000]))
+    assert line(result, "waiting in collectives") == ["unknown"]
+    assert "2.000 ms per rank and step; how much of that is moving data is unknown" in result.stdout
+
+
+def test_operator_time_is_per_step(clusteran, data):
+    result = clusteran.run("communication_time_sum", reducing(data, [1000, 3000], steps=(1, 2, 3)))
+    assert "2.000 ms per rank and step, of which 1.000 ms (50%) is moving data" in result.stdout
+
+
+def test_operator_time_adds_up_the_groups(clusteran, data):
+    rank = KinetoRank(0, 2)
+    rank.comm("allreduce", "0", [0, 1], 100, 1100)
+    rank.comm("allreduce", "1", [0, 1], 2000, 4000)
+    rank.write(data)
+    assert "3.000 ms per rank;" in clusteran.run("communication_time_sum", data).stdout
+
+
+def test_busy_links_without_a_transit_time_give_no_share(clusteran, data):
+    rank = SummaryRank(0).step_time(1, 100.0)
+    rank.operator("hcom_allReduce__1_0_1", "g", 30.0, transit=0.0, packets={8.0: (2, 20.0)})
+    rank.operator("hcom_allReduce__1_1_1", "g", 10.0, transit=4.0, packets={8.0: (1, 4.0)}).write_as("db", data)
+    said = clusteran.run("communication_time_sum", data).stdout
+    assert "40.000 ms per rank and step; how much" in said and "30.000 ms of them moved data" in said
+
+
+def test_the_device_sets_the_pace_when_the_host_runs_ahead(clusteran, data, tmp_path):
+    result = clusteran.run("cluster_time_summary", host_ahead(data, 4000))
+    assert line(result, "computing")[:2] == line(result, "step time")[:2] == ["4.000", "100.0%"]
+    assert result.select("SELECT stepTime FROM ClusterTimeSummary") == [(1000,)]
+    result = clusteran.run("cluster_time_compare_summary", data, "--bp", host_ahead(tmp_path / "base", 2000))
+    assert "rose: 4.000 ms against 2.000 ms in the baseline (+100.0%)" in result.stdout
+
+
+def test_runs_with_other_step_numbers_are_sent_to_compare(clusteran, data, tmp_path):
+    base = host_ahead(tmp_path / "base", 500, step=7)
+    result = clusteran.run("cluster_time_compare_summary", host_ahead(data, 500), "--bp", base, status=1)
+    assert "`clusteran compare`" in result.stderr
+
+
+def test_a_brief_copy_does_not_explain_a_long_gap_on_a_gpu(clusteran, data):
+    rank = KinetoRank(0)
+    rank.kernel("a", 10, 20, launch=5)
+    rank.kernel("Memcpy HtoD", 100, 110, launch=90, category="gpu_memcpy")
+    rank.kernel("b", 1020, 1030, launch=1010)
+    rank.kernel("Memcpy HtoD", 1040, 1120, launch=1035, category="gpu_memcpy")
+    rank.kernel("c", 1130, 1140, launch=1125)
+    rank.write(data)
+    assert clusteran.run("free_analysis", data).select("SELECT reason FROM FreeAnalysis") == [
+        ("Idle Pytorch layer: no task dispatched in 919.0 us",),
+        ("Device task running: 1 MEMCPY_ASYNC tasks, max remaining free 10.0 us",)]
+
+
+def test_variation_between_runs_is_told_from_that_between_cards(clusteran, data):
+    for number, durations in enumerate([(10, 170), (30, 190)]):
+        rank = KinetoRank(number, 2)
+        for i, duration in enumerate(durations):
+            rank.kernel("gemm", 1000 * i, 1000 * i + duration)
+        rank.write(data)
+    result = clusteran.run("cluster_kernels_analysis", data)
+    assert "run-to-run sd" in result.stdout and line(result, "gemm") == ["100.000", "93.095", "+10.0%", "rank", "1"]
