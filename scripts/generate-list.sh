@@ -10,5 +10,5 @@ if [ "$kind" = recipes ]; then
     sed -n 's/^CA_RECIPE(\([a-z0-9_]*\)).*/RECIPE(\1)/p' "$@" | LC_ALL=C sort
 else
     printf '%s\n' "$@" | awk '{ printf "RESOURCE(ca_resource_%d, \"%s\")\n", NR, $0 }'
-fi >"$output.new"
-if cmp -s "$output.new" "$output"; then rm "$output.new"; else mv "$output.new" "$output"; fi
+fi >"$output.$$"
+if cmp -s "$output.$$" "$output"; then rm "$output.$$"; else mv "$output.$$" "$output"; fi

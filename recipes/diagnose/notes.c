@@ -51,6 +51,8 @@ void dx_say_coverage(const struct dx_verdict *verdict)
     ca_i32_vec absent = absent_ranks(study);
     ca_printf(&text, "%zu of %zu rank%s, %zu step%s", study->subjects.count, study->world,
               ca_plural(study->world), study->steps.count, ca_plural(study->steps.count));
+    if (ca_run(study->job)->world_size <= 0)
+        ca_put(&text, "; the job's size is not recorded");
     if (absent.count)
         ca_printf(&text, "; missing: %s", ca_name_ranks(study->arena, absent.items, absent.count));
     if (!study->has_timelines)

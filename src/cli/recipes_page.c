@@ -61,7 +61,7 @@ static void put_overview(struct ca_buffer *out, const ca_recipe_list *recipes)
 
 static void put_table(struct ca_buffer *out, const struct ca_table *table)
 {
-    const char *file = ca_csv_name(out->arena, table);
+    const char *file = table->csv && table->csv[0] ? table->csv : ca_csv_name(out->arena, table);
     ca_printf(out, "\n**%s**", ca_table_name(table));
     if (file)
         ca_printf(out, " (`%s`)", file);

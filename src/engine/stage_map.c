@@ -66,7 +66,8 @@ static void note_skip(struct mapping *mapping, struct ca_instance *instance, int
         CA_PUSH(arena, &instance->skipped, (struct ca_skipped){reason});
         skipped = &instance->skipped.items[instance->skipped.count - 1];
     }
-    CA_PUSH(arena, &skipped->ranks, rank);
+    if (CA_KNOWN(rank)) /* a telemetry log is no rank */
+        CA_PUSH(arena, &skipped->ranks, rank);
 }
 
 static bool commit_rank(void *context, const struct ca_rank_data *gone, size_t slot)
@@ -170,11 +171,12 @@ static void settle_skips(struct ca_engine *engine, struct ca_instance *instance)
     CA_FOR (skipped, &instance->skipped) {
         if (instance->progress != CA_RUNNING)
             break;
+        size_t count = skipped->ranks.count;
         const char *ranks =
-            ca_name_ranks(&engine->arena, skipped->ranks.items, skipped->ranks.count);
+            count ? ca_name_ranks(&engine->arena, skipped->ranks.items, count) : "a log";
         ca_log_issue(
             &engine->issues,
-            &(struct input_issue){CA_NULL32, NULL, "rank_skipped", (int64_t)skipped->ranks.count,
+            &(struct input_issue){CA_NULL32, NULL, "rank_skipped", (int64_t)CA_MAX(count, 1),
                                   ca_format(&engine->arena, "%s leaves out %s: %s",
                                             instance->recipe->name, ranks, skipped->reason)});
     }

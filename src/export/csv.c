@@ -128,6 +128,11 @@ bool ca_export_csv(const struct ca_report *report, struct ca_output *output, str
 {
     struct ca_arena arena = {0};
     bool ok = true;
+    CA_FOR (table, &report->withdrawn) {
+        const char *name = ca_csv_name(&arena, *table);
+        if (name)
+            ca_output_outdate(output, name);
+    }
     CA_FOR (section, &report->sections) {
         CA_FOR (table, &section->tables) {
             const char *name = ca_csv_name(&arena, (*table)->table);

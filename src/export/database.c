@@ -7,10 +7,10 @@
 #include <sqlite3.h>
 #include <strings.h>
 
-static bool holds(const ca_store_list *tables, const char *name)
+static bool holds(const ca_str_vec *names, const char *name)
 {
-    CA_FOR (store, tables)
-        if (strcasecmp(ca_table_name((*store)->table), name) == 0)
+    CA_FOR (each, names)
+        if (strcasecmp(*each, name) == 0)
             return true;
     return false;
 }
@@ -59,8 +59,8 @@ static const char *quoted(struct ca_arena *arena, const char *name)
 }
 
 /* The statements that copy whatever the old database has besides this run's tables. */
-static bool plan_copies(struct ca_db_file *file, const ca_store_list *tables,
-                        ca_str_vec *statements, struct ca_error *err)
+static bool plan_copies(struct ca_db_file *file, const ca_str_vec *replaced, ca_str_vec *statements,
+                        struct ca_error *err)
 {
     static const char query[] =
         "SELECT type = 'table', tbl_name, sql FROM earlier.sqlite_master WHERE sql NOT NULL "
@@ -71,7 +71,7 @@ static bool plan_copies(struct ca_db_file *file, const ca_store_list *tables,
     int result;
     while ((result = sqlite3_step(objects)) == SQLITE_ROW) {
         const char *table = ca_or((const char *)sqlite3_column_text(objects, 1), "");
-        if (holds(tables, table))
+        if (holds(replaced, table))
             continue;
         CA_PUSH(file->arena, statements,
                 ca_format(file->arena, "%s", sqlite3_column_text(objects, 2)));
@@ -101,7 +101,7 @@ static bool run_one(struct ca_db_file *file, const char *sql, const char *parame
     return ok;
 }
 
-static bool carry_over(struct ca_db_file *file, const char *earlier, const ca_store_list *tables,
+static bool carry_over(struct ca_db_file *file, const char *earlier, const ca_str_vec *replaced,
                        struct ca_error *err)
 {
     if (ca_file_size(earlier) <= 0)
@@ -112,7 +112,7 @@ static bool carry_over(struct ca_db_file *file, const char *earlier, const ca_st
     if (!ca_db_file_run(file, "PRAGMA trusted_schema = OFF; PRAGMA locking_mode = EXCLUSIVE", err))
         return false;
     if (!run_one(file, "ATTACH ? AS earlier", earlier, err) ||
-        !plan_copies(file, tables, &statements, err)) {
+        !plan_copies(file, replaced, &statements, err)) {
         ca_log(CA_LOG_WARNING, "%s cannot be read (%s), so its other tables are not kept", earlier,
                err->text);
         return true;
@@ -136,12 +136,17 @@ bool ca_export_database(const struct ca_report *report, struct ca_output *output
         CA_FOR (table, &section->tables)
             CA_PUSH(&arena, &tables, *table);
     CA_PUSH(&arena, &tables, report->issues);
+    ca_str_vec replaced = {0};
+    CA_FOR (store, &tables)
+        CA_PUSH(&arena, &replaced, ca_table_name((*store)->table));
+    CA_FOR (table, &report->withdrawn)
+        CA_PUSH(&arena, &replaced, ca_table_name(*table));
 
     bool ok = path != NULL;
     if (ok) {
         struct ca_db_file file;
         ok = ca_db_file_create(&file, &arena, path, err) && write_tables(&file, &tables, err) &&
-             carry_over(&file, final, &tables, err);
+             carry_over(&file, final, &replaced, err);
         ca_db_file_close(&file);
     }
     if (!ok)

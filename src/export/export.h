@@ -28,6 +28,8 @@ struct ca_report {
     ca_str_vec overview;   /* what was read */
     CA_VEC(struct ca_section) sections;
     const struct ca_store *issues;
+    /* Of recipes that found no data: what an earlier run left of these is not this input's. */
+    CA_VEC(const struct ca_table *) withdrawn;
 };
 
 /* Stages the files of each form in `forms`, a set of enum ca_export. */

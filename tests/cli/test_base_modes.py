@@ -224,6 +224,32 @@ def test_a_rerun_keeps_other_results_and_drops_insights_cache(clusteran, data):
         "cluster_step_trace_time.csv", "communication_group.json"}
 
 
+def test_a_run_on_other_input_leaves_nothing_of_its_modes_earlier_results(clusteran, data, tmp_path):
+    clusteran.run("all", simulate("text", dp=2))
+    rank = KinetoRank(0)
+    rank.step(1, 0, 100)
+    rank.kernel("gemm", 10, 20, launch=5)
+    rank.write(data)
+    result = clusteran.run("all", data)
+    assert not {"ClusterCommunicationMatrix", "ClusterCommunicationTime"} & set(result.tables())
+    assert [path.name for path in result.directory.iterdir()] == ["cluster_analysis.db"]
+
+
+def test_time_in_two_overlapping_steps_is_free_once(clusteran, data):
+    rank = KinetoRank(0)
+    rank.step(1, 0, 20)
+    rank.step(2, 20, 40)
+    rank.kernel("first", 10, 30, launch=1)
+    rank.kernel("last", 60, 100, launch=2)
+    rank.kernel("prefetch", 40, 45, launch=21, stream=8)
+    rank.kernel("next", 110, 200, launch=22)
+    rank.write(data)
+    # The device idles from 30 to 40, 45 to 60 and 100 to 110.
+    assert clusteran.run("all", data).select(
+        "SELECT computing, free, stage FROM ClusterStepTraceTime WHERE type = 'rank' ORDER BY step"
+    ) == [(60, 25, 85), (95, 10, 105)]
+
+
 def gpu_rank(number, starts):
     rank = KinetoRank(number, world_size=2)
     rank.step(1, 0, 9000)

@@ -1,11 +1,14 @@
 /* The step-time breakdown, as Ascend's producers compute it. Intervals are never clipped. */
 #include "read/derive/derive.h"
 
+#include <stdlib.h>
+
 struct usage {
     int32_t step, device;
     ca_intervals compute, communication;
     ca_ns totals[CA_FREE + 1]; /* by kind of segment */
     ca_ns bubble, first, last;
+    ca_ns shared; /* of its gaps, the time that counts in another step */
 };
 
 struct breakdown {
@@ -91,7 +94,46 @@ static void total_intervals(struct usage *usage)
     totals[CA_COMMUNICATING] = ca_length(&usage->communication);
     totals[CA_EXPOSED] =
         totals[CA_COMMUNICATING] - ca_overlap(&usage->compute, &usage->communication);
-    totals[CA_FREE] = usage->last - usage->first - totals[CA_COMPUTING] - totals[CA_EXPOSED];
+    totals[CA_FREE] =
+        usage->last - usage->first - totals[CA_COMPUTING] - totals[CA_EXPOSED] - usage->shared;
+}
+
+static int by_device_and_start(const void *a, const void *b)
+{
+    const struct usage *x = *(const struct usage *const *)a, *y = *(const struct usage *const *)b;
+    if (x->device != y->device)
+        return x->device < y->device ? -1 : 1;
+    if (x->first != y->first)
+        return x->first < y->first ? -1 : 1;
+    return (x->step > y->step) - (x->step < y->step);
+}
+
+/* The gaps of `later` that are within `earlier`, and of `earlier` that `later` fills. */
+static void share_overlap(struct ca_arena *arena, struct usage *earlier, struct usage *later)
+{
+    ca_ns start = later->first, end = CA_MIN(earlier->last, later->last);
+    ca_intervals before = ca_unite(arena, &earlier->compute, &earlier->communication);
+    ca_intervals after = ca_unite(arena, &later->compute, &later->communication);
+    ca_intervals filled = ca_subtract(arena, &after, &before);
+    later->shared += end - start - ca_length_within(&after, start, end);
+    earlier->shared += ca_length_within(&filled, start, end);
+}
+
+/* A side stream may begin a step long before the last one ends. No time is free in both. */
+static void part_overlapping_steps(struct breakdown *breakdown)
+{
+    struct ca_map *usages = &breakdown->usages;
+    struct usage *previous = NULL;
+    if (usages->values.count < 2)
+        return;
+    qsort(usages->values.items, usages->values.count, sizeof(void *), by_device_and_start);
+    CA_MAP_EACH (struct usage, usage, usages) {
+        bool follows = previous && previous->device == usage->device;
+        if (follows && usage->first < previous->last)
+            share_overlap(breakdown->loader->arena, previous, usage);
+        if (!follows || usage->last > previous->last)
+            previous = usage;
+    }
 }
 
 static struct step_time row_of(const struct ca_loader *loader, struct usage *usage)
@@ -107,7 +149,7 @@ static struct step_time row_of(const struct ca_loader *loader, struct usage *usa
         .overlapped_us = ca_us(totals[CA_COMMUNICATING] - totals[CA_EXPOSED]),
         .communication_us = ca_us(totals[CA_COMMUNICATING]),
         .free_us = ca_us(totals[CA_FREE]),
-        .stage_us = ca_us(usage->last - usage->first - usage->bubble),
+        .stage_us = ca_us(usage->last - usage->first - usage->shared - usage->bubble),
         .bubble_us = ca_us(usage->bubble),
         .exposed_without_receive_us = ca_us(CA_MAX(totals[CA_EXPOSED] - usage->bubble, 0)),
         .preparing_us = CA_NULL_REAL,
@@ -138,6 +180,8 @@ static struct breakdown break_down(struct ca_loader *loader, bool whole)
 void ca_derive_step_times(struct ca_loader *loader)
 {
     struct breakdown breakdown = break_down(loader, false);
+    if (!loader->segments.count)
+        part_overlapping_steps(&breakdown);
     CA_MAP_EACH (struct usage, usage, &breakdown.usages)
         if (usage->first <= usage->last)
             *CA_ADD(loader->data, step_time) = row_of(loader, usage);
