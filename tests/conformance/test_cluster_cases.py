@@ -1,4 +1,4 @@
-"""Every reference case of a mode that exists, through the reference's own comparison tool."""
+"""Every reference case, through the reference's own comparison tool."""
 import csv
 import subprocess
 import sys
@@ -13,9 +13,8 @@ DEVIATIONS = Path(__file__).with_name("deviations.tsv")
 
 
 def modes_with_cases():
-    listing = subprocess.run([BINARY, "recipes"], capture_output=True, text=True, check=True).stdout.split()
     with open(EXPECTED / "cluster" / "cases.tsv", newline="") as file:
-        return sorted({case["case"].split(".")[1] for case in csv.DictReader(file, delimiter="\t")} & set(listing))
+        return sorted({case["case"].split(".")[1] for case in csv.DictReader(file, delimiter="\t")})
 
 
 @pytest.mark.parametrize("mode", modes_with_cases())
