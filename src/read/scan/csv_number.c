@@ -66,7 +66,7 @@ static size_t group_mark_size(struct ca_text rest)
 static struct ca_text respell(struct ca_csv *csv, struct ca_text cell, char plain[LONGEST_NUMBER])
 {
     char decimal = decimal_mark(csv, cell);
-    if (cell.len > LONGEST_NUMBER || decimal == '?')
+    if (!cell.len || cell.len > LONGEST_NUMBER || decimal == '?')
         return cell;
     size_t len = 0;
     bool in_fraction = false;
