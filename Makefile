@@ -26,10 +26,12 @@ WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wvla -Wstrict-prototy
 LANGUAGE = -std=c11 -D_GNU_SOURCE -DCA_BUILT_IN -fwrapv -ffp-contract=off -fno-math-errno
 INCLUDES = -Iinclude -Isrc -I$(BUILD)/gen
 COMPILE = $(CC) $(LANGUAGE) $(INCLUDES) $(LIBRARY_CFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) -pthread
+# Plug-ins call back into the program, so its public symbols are exported.
+LINK_PROGRAM = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--dynamic-list=mk/exported-symbols.txt
 
 files = $(sort $(shell find $(1) -type f $(2)))
 RECIPE_SOURCES := $(call files,recipes,-name '*.c')
-SOURCES := $(call files,src,-name '*.c') $(RECIPE_SOURCES)
+SOURCES := $(filter-out src/team/mpi.c,$(call files,src,-name '*.c')) $(RECIPE_SOURCES)
 RESOURCES := $(call files,src recipes,! -name '*.[ch]' ! -name '.*' ! -name '*.pyc')
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
 GENERATED := $(BUILD)/gen/recipes.inc $(BUILD)/gen/resources.inc
@@ -38,10 +40,9 @@ GENERATED := $(BUILD)/gen/recipes.inc $(BUILD)/gen/resources.inc
 .DELETE_ON_ERROR:
 all: $(BUILD)/clusteran
 
-# Plug-ins call back into the program, so its public symbols are exported.
 $(BUILD)/clusteran: $(OBJECTS)
 	@echo "LD $@"
-	@$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--dynamic-list=mk/exported-symbols.txt -o $@ $^ $(LIBS)
+	@$(LINK_PROGRAM) -o $@ $^ $(LIBS)
 
 # Recipes see the public headers only, as a plug-in does.
 $(BUILD)/obj/recipes/%.o: INCLUDES = -Iinclude -Irecipes

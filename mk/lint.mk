@@ -24,7 +24,7 @@ lint-scripts: | lint-deps
 	@flake8 --max-line-length 120 $(PYTHON_FILES)
 
 lint-warnings:
-	@$(MAKE) BUILD=$(BUILD)/strict CFLAGS="-O2 -Werror" >/dev/null
+	@$(MAKE) BUILD=$(BUILD)/strict CFLAGS="-O2 -Werror" all mpi >/dev/null
 
 lint-tidy: $(TIDY_FILES:%=$(BUILD)/tidy/%.ok)
 

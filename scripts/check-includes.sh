@@ -1,5 +1,5 @@
 #!/bin/sh
-# Includes point one way: cli -> engine, monitor -> read, export -> store, sql -> schema -> base.
+# Includes point one way: cli -> engine, monitor -> read, export, team -> store, sql -> schema -> base.
 # Recipes and the public headers include nothing from src/.
 set -eu
 status=0
@@ -10,7 +10,7 @@ allow() {
     shift
     [ -d "$directory" ] || return 0
     layers=$(echo "$*" | tr ' ' '|')
-    if grep -rnE --include='*.[ch]' '^#include +["<]((base|schema|store|sql|read|export|engine|monitor|cli|\.\.)/)' "$directory" |
+    if grep -rnE --include='*.[ch]' '^#include +["<]((base|schema|store|sql|team|read|export|engine|monitor|cli|\.\.)/)' "$directory" |
         grep -vE "#include +\"($layers)/"; then
         echo "^ $directory may include only: $*" >&2
         status=1
@@ -26,5 +26,6 @@ allow src/sql base schema sql
 allow src/read base schema read
 allow src/export base schema store export
 allow src/monitor base schema read monitor
-allow src/engine base schema store sql read export engine
+allow src/team base schema store team
+allow src/engine base schema store sql team read export engine
 exit $status

@@ -60,6 +60,8 @@ static inline const char *ca_plural(size_t count)
 }
 
 char *ca_text_copy(struct ca_arena *arena, struct ca_text text);
+/* NULL stays NULL. */
+const char *ca_copy_string(struct ca_arena *arena, const char *text);
 CA_PRINTF(2, 3) char *ca_format(struct ca_arena *arena, const char *format, ...);
 CA_PRINTF(2, 0) char *ca_vformat(struct ca_arena *arena, const char *format, va_list arguments);
 

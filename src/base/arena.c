@@ -26,16 +26,21 @@ struct ca_cleanup {
 
 static void (*last_words)(void);
 
-void ca_on_out_of_memory(void (*clean_up)(void))
+void ca_on_sudden_exit(void (*clean_up)(void))
 {
     last_words = clean_up;
+}
+
+void ca_clean_up_for_exit(void)
+{
+    if (last_words)
+        last_words();
 }
 
 void ca_out_of_memory(void)
 {
     fputs("clusteran: error: out of memory; try a lower --memory_limit or fewer --jobs\n", stderr);
-    if (last_words)
-        last_words();
+    ca_clean_up_for_exit();
     _exit(1);
 }
 

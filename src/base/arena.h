@@ -20,8 +20,9 @@ void ca_arena_free(struct ca_arena *arena);
 void ca_arena_defer(struct ca_arena *arena, void (*release)(void *), void *object);
 
 _Noreturn void ca_out_of_memory(void);
-/* Called by ca_out_of_memory() before it exits, to remove unfinished output. */
-void ca_on_out_of_memory(void (*clean_up)(void));
+/* What to do before the process ends at once: remove unfinished output. */
+void ca_on_sudden_exit(void (*clean_up)(void));
+void ca_clean_up_for_exit(void);
 
 CA_MUST_USE __attribute__((returns_nonnull)) void *ca_calloc(size_t count, size_t size);
 CA_MUST_USE __attribute__((returns_nonnull)) void *ca_realloc(void *old, size_t count, size_t size);

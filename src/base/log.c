@@ -15,6 +15,7 @@ static struct {
     bool show_progress;
     int percent_shown; /* -1 while there is no bar */
     size_t warnings;
+    char follower[320]; /* "name: ", or empty */
 } logger = {.lock = PTHREAD_MUTEX_INITIALIZER, .percent_shown = -1};
 
 void ca_log_setup(enum ca_log_level least, FILE *file, bool show_progress)
@@ -22,6 +23,11 @@ void ca_log_setup(enum ca_log_level least, FILE *file, bool show_progress)
     logger.least = least;
     logger.file = file;
     logger.show_progress = show_progress;
+}
+
+void ca_log_as_follower(const char *name)
+{
+    snprintf(logger.follower, sizeof logger.follower, "%s: ", name);
 }
 
 void ca_print_line(FILE *file, const char *text)
@@ -44,12 +50,15 @@ static void erase_bar(void)
 void ca_log(enum ca_log_level level, const char *format, ...)
 {
     static const char *const labels[] = {"note", "warning", "error"};
+    if (logger.follower[0] && level != CA_LOG_ERROR)
+        return;
     struct ca_arena arena = {0};
     va_list arguments;
     va_start(arguments, format);
     const char *message = ca_vformat(&arena, format, arguments);
     va_end(arguments);
-    const char *line = ca_format(&arena, "clusteran: %s: %s", labels[level], message);
+    const char *line =
+        ca_format(&arena, "clusteran: %s: %s%s", labels[level], logger.follower, message);
 
     pthread_mutex_lock(&logger.lock);
     logger.warnings += level == CA_LOG_WARNING;

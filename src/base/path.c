@@ -1,5 +1,7 @@
 #include "base/path.h"
 
+#include "base/hash.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -19,6 +21,12 @@ const char *ca_base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
+}
+
+const char *ca_path_below(const char *root, const char *path)
+{
+    size_t len = strlen(root);
+    return strncmp(path, root, len) == 0 && path[len] == '/' ? path + len + 1 : ca_base_name(path);
 }
 
 const char *ca_parent_path(struct ca_arena *arena, const char *path)
@@ -108,6 +116,20 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 void ca_remove_tree(const char *path)
 {
     nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+uint64_t ca_hash_file(const char *path, size_t most)
+{
+    int fd = ca_file_size(path) > 0 ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (fd < 0)
+        return 0;
+    char block[16 << 10];
+    uint64_t hash = 0;
+    for (ssize_t got; most && (got = read(fd, block, CA_MIN(most, sizeof block))) > 0;
+         most -= (size_t)got)
+        hash = ca_mix(hash, ca_hash_bytes(block, (size_t)got));
+    close(fd);
+    return hash;
 }
 
 bool ca_read_at(int fd, void *data, size_t size, uint64_t offset)

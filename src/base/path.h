@@ -7,6 +7,8 @@
 
 const char *ca_join_path(struct ca_arena *arena, const char *directory, const char *name);
 const char *ca_base_name(const char *path);
+/* The part of `path` below `root`, or else its last name. */
+const char *ca_path_below(const char *root, const char *path);
 const char *ca_parent_path(struct ca_arena *arena, const char *path);
 /* Absolute, with links resolved; NULL, with errno set, if it does not exist. */
 const char *ca_real_path(struct ca_arena *arena, const char *path);
@@ -14,6 +16,8 @@ const char *ca_real_path(struct ca_arena *arena, const char *path);
 bool ca_is_directory(const char *path);
 /* The size of a regular file, or -1. */
 int64_t ca_file_size(const char *path);
+/* A hash of a regular file's first `most` bytes; 0 for anything else. */
+uint64_t ca_hash_file(const char *path, size_t most);
 
 struct ca_entry {
     const char *name;

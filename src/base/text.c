@@ -85,6 +85,11 @@ char *ca_text_copy(struct ca_arena *arena, struct ca_text text)
     return copy;
 }
 
+const char *ca_copy_string(struct ca_arena *arena, const char *text)
+{
+    return text ? ca_text_copy(arena, ca_text_of(text)) : NULL;
+}
+
 CA_PRINTF(2, 0)
 static void put_formatted(struct ca_buffer *buffer, const char *format, va_list arguments)
 {

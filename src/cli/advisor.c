@@ -1,5 +1,4 @@
-/* clusteran advisor SCOPE: runs the advisor's recipe, with msprof-analyze's flags and file names.
- */
+/* clusteran advisor SCOPE: the advisor's recipe, with msprof-analyze's flags and file names. */
 #include "base/log.h"
 #include "cli/command.h"
 
@@ -67,7 +66,8 @@ static int run(struct ca_session *session)
     CA_FOR (recipe, &session->recipes)
         if (ca_same_text((*recipe)->name, session->command->recipe))
             CA_PUSH(session->arena, &request.recipes, *recipe);
-    return for_agent ? answer_agent(session, &request) : ca_execute(session, &request);
+    return for_agent && !ca_is_follower() ? answer_agent(session, &request)
+                                          : ca_execute(session, &request);
 }
 
 const struct ca_command ca_advisor_command = {
@@ -75,7 +75,7 @@ const struct ca_command ca_advisor_command = {
     .summary = "Write tuning advice, ranked by the time it could win, as a workbook and a page",
     .usage = "all|computation|schedule -d PATH [-bp PATH] [-o DIR] [options]",
     .options = CA_OPTION_GROUPS(ca_input_options, options, ca_log_options, ca_resource_options,
-                                ca_message_options),
+                                ca_team_options, ca_message_options),
     .recipe = "advisor",
     .most_words = 1,
     .run = run,

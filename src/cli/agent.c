@@ -103,7 +103,7 @@ static void print_outcome(struct ca_session *session, const struct ca_request *r
 int ca_execute(struct ca_session *session, const struct ca_request *request)
 {
     struct ca_outcome outcome = ca_run_request(session->arena, request);
-    if (ca_arg(&session->args, "agent") && outcome.status != CA_EXIT_USAGE)
+    if (ca_arg(&session->args, "agent") && !ca_is_follower() && outcome.status != CA_EXIT_USAGE)
         print_outcome(session, request, &outcome);
     session->err = outcome.err;
     return outcome.status;

@@ -19,7 +19,6 @@ static const struct ca_option options[] = {
      .short_name = "bp"},
     {"agent", CA_SWITCH,
      "Print one line of JSON in place of the summary, and send messages to a log file"},
-    {"parallel_mode", CA_TEXT_OPTION, "Accepted for msprof-analyze's sake; see --jobs", "MODE"},
     {0},
 };
 
@@ -119,7 +118,7 @@ const struct ca_command ca_cluster_command = {
     .summary = "Analyse a cluster's profiles; the word itself may be left out",
     .usage = "-d PATH [-m MODE[,MODE...]] [-o DIR] [options]",
     .options = CA_OPTION_GROUPS(ca_input_options, options, ca_plugin_options, ca_log_options,
-                                ca_resource_options, ca_message_options),
+                                ca_resource_options, ca_team_options, ca_message_options),
     .recipe = "*",
     .run = run,
 };

@@ -3,6 +3,7 @@
 #define CA_CLI_COMMAND_H
 
 #include "cli/args.h"
+#include "team/team.h"
 
 #define CA_VERSION "0.1.0"
 
@@ -54,6 +55,11 @@ const char *ca_output_path(struct ca_session *session, const char *fallback);
 const char *ca_unused_stamp(struct ca_arena *arena, const char *prefix, bool is_local);
 /* cluster_analysis_output in -o, or else beside the input. */
 const char *ca_cluster_output(struct ca_session *session, const char *input);
+
+/* team_options.c */
+extern const struct ca_option ca_team_options[];
+/* Joins the other processes, if --parallel_mode asks for it. */
+CA_MUST_USE bool ca_start_team(struct ca_session *session);
 
 /* log_options.c */
 extern const struct ca_option ca_log_options[];

@@ -122,8 +122,8 @@ static int dispatch(struct ca_session *session, char **argv)
         ca_print_help(session);
         return CA_EXIT_OK;
     }
-    bool parsed = parse(session, argv);
-    if (parsed && !ca_start_logging(session))
+    bool parsed = parse(session, argv) && ca_start_team(session);
+    if (parsed && !ca_is_follower() && !ca_start_logging(session))
         return CA_EXIT_FAILED;
     warn_of_leftovers(session);
     int status = parsed ? session->command->run(session) : CA_EXIT_USAGE;
@@ -155,6 +155,8 @@ int main(int argc, char **argv)
         ca_log(CA_LOG_ERROR, "cannot write to standard output: %s", strerror(errno));
         status = CA_EXIT_FAILED;
     }
+    if (ca_team.is_joined) /* it never came to the run, for which the others are waiting */
+        ca_team_abort(status);
     ca_arena_free(&arena);
     return status;
 }

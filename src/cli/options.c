@@ -90,7 +90,7 @@ static bool read_memory_limit(struct ca_session *session, size_t *limit)
     static const char units[] = "kmgt";
     const char *text = ca_arg(&session->args, "memory_limit");
     if (!text) {
-        *limit = ca_available_memory() / 2;
+        *limit = ca_available_memory() / 2 / (size_t)ca_team.on_this_machine;
         return true;
     }
     struct ca_text number = {text, strspn(text, "0123456789.")};

@@ -52,12 +52,11 @@ static int run(struct ca_session *session)
     }
     struct ca_arena arena = {0};
     struct ca_issue_log issues;
-    struct ca_input input;
+    struct ca_input input = {&arena, &request.input, &request.resources, &issues};
     ca_issue_log_init(&issues);
-    bool ok =
-        ca_input_open(&input, &arena, &request.input, &request.resources, &issues, &session->err) &&
-        run_statements(session, ca_open_sql_over(&arena, &input),
-                       ca_same_text(sql, "-") ? read_standard_input(&arena) : sql);
+    bool ok = ca_input_open(&input, &session->err) &&
+              run_statements(session, ca_open_sql_over(&arena, &input),
+                             ca_same_text(sql, "-") ? read_standard_input(&arena) : sql);
     ca_arena_free(&arena);
     ca_issue_log_free(&issues);
     return ok ? CA_EXIT_OK : CA_EXIT_FAILED;

@@ -48,7 +48,8 @@ static bool is_writable(const char *path)
 static void warn_of_read_only(struct ca_job *job, const struct ca_amendment *amendment)
 {
     ca_warn(job, "read_only_input", 1, "the input is read-only, so %s writes to %s/%s",
-            job->instance->recipe->name, job->engine->output.directory, amendment->directory);
+            job->instance->recipe->name, job->engine->request->output_directory,
+            amendment->directory);
 }
 
 /* Makes room for a file of the output. Safe on any thread, unlike ca_output_stage(). */
@@ -65,7 +66,7 @@ static void publish_later(struct ca_job *job, const char *name)
 
 static const char *final_path(struct ca_job *job, const char *name)
 {
-    return ca_join_path(ca_scratch(job), job->engine->output.directory, name);
+    return ca_join_path(ca_scratch(job), job->engine->request->output_directory, name);
 }
 
 static const char *name_for_rank(struct ca_job *job, const char *directory, const char *file)

@@ -18,7 +18,7 @@ struct ca_rank_data *ca_read_rank(const struct ca_input *input,
     *reading = (struct ca_reading){
         reading->source, CA_UNUSABLE, {notes, reading->source->rank}, CA_NULL32};
     struct ca_rank_data *data =
-        ca_load_rank(rank_arena, reading->source, request, &reading->issues);
+        ca_load_source(input, rank_arena, reading->source, request, &reading->issues);
     if (!data)
         return NULL;
     reading->fate = CA_LOADED;

@@ -4,10 +4,12 @@
 
 #include "engine/input.h"
 
+enum ca_fate { CA_LOADED, CA_UNUSABLE, CA_LACKS_STEP };
+
 /* What outlives a rank's own memory. */
 struct ca_reading {
     const struct ca_source *source;
-    enum { CA_LOADED, CA_UNUSABLE, CA_LACKS_STEP } fate;
+    enum ca_fate fate;
     struct ca_issues issues;
     int32_t world_size;
     ca_i32_vec steps;

@@ -44,6 +44,10 @@ struct ca_shelf {
     struct ca_store store;
     struct ca_rows whole; /* in the run's arena, for ca_job_rows() */
     bool is_whole;
+    enum ca_side side;
+    /* Under MPI, where the store holds only this process's rows. */
+    CA_VEC(struct ca_stretch) stretches;
+    uint64_t collected_in; /* the round in which the leader last had them all */
 };
 
 enum { CA_STRING_CACHE_SIZE = 4096 };
@@ -68,6 +72,7 @@ struct ca_engine {
     CA_VEC(struct ca_instance *) instances; /* each after those that it needs */
     struct ca_map shelves;                  /* by table and side */
     struct ca_string_pool *strings;
+    uint64_t round; /* counts the passes and reduce stages; equal on all processes */
     int exit_status;
     bool failed; /* `err` says why; nothing is published */
     struct ca_error err;
@@ -123,6 +128,9 @@ void ca_run_instances(struct ca_engine *engine);
 
 /* stage_map.c: one pass over the data for the current stages of several instances. */
 void ca_run_maps(struct ca_engine *engine, struct ca_instance *const *instances, size_t count);
+/* Of one side, and over ranks or over logs. */
+void ca_run_pass(struct ca_engine *engine, struct ca_instance *const *instances, size_t count,
+                 enum ca_side side);
 bool ca_stage_reads_logs(const struct ca_stage *stage);
 /* stage_reduce.c */
 void ca_run_reduce(struct ca_engine *engine, struct ca_instance *instance);
@@ -142,6 +150,10 @@ void ca_stop_instance(struct ca_engine *engine, struct ca_instance *instance, en
 bool ca_is_healthy(struct ca_engine *engine);
 
 /* shelves.c */
+/* With the rows that this process has. */
+struct ca_shelf *ca_local_shelf(struct ca_engine *engine, const struct ca_table *table,
+                                enum ca_side side);
+/* With all of the table's rows. */
 struct ca_shelf *ca_shelf_of(struct ca_engine *engine, const struct ca_table *table,
                              enum ca_side side);
 /* Loads the tables that a parallel stage reads whole. */

@@ -1,7 +1,7 @@
 /* Finding and selecting ranks. The passes are in input_pass.c. */
 #include "engine/input.h"
 
-#include "base/path.h"
+#include "engine/together/ranks.h"
 
 bool ca_selects_rank(const struct ca_selection *selection, int32_t rank)
 {
@@ -40,9 +40,10 @@ static bool is_ascend_text(const ca_sources *sources)
     return has_text;
 }
 
-static bool select_ranks(struct ca_input *input, const ca_sources *all, struct ca_issues *issues,
-                         struct ca_error *err)
+static bool select_ranks(struct ca_input *input, const struct ca_discovery *found,
+                         struct ca_issues *issues, struct ca_error *err)
 {
+    const ca_sources *all = &found->ranks;
     ca_i32_vec selected = {0};
     CA_FOR (source, all) {
         CA_PUSH(input->arena, &input->found, source->rank);
@@ -51,9 +52,8 @@ static bool select_ranks(struct ca_input *input, const ca_sources *all, struct c
             CA_PUSH(input->arena, &selected, source->rank);
         }
     }
-    input->info =
-        (struct ca_run_info){ca_real_path(input->arena, input->selection->path), selected.items,
-                             selected.count, CA_NULL32, is_ascend_text(all)};
+    input->info = (struct ca_run_info){found->root, selected.items, selected.count, CA_NULL32,
+                                       is_ascend_text(all)};
     if (!all->count)
         return true;
     if (!selected.count)
@@ -63,17 +63,28 @@ static bool select_ranks(struct ca_input *input, const ca_sources *all, struct c
     return true;
 }
 
-bool ca_input_open(struct ca_input *input, struct ca_arena *arena,
-                   const struct ca_selection *selection, const struct ca_resources *resources,
-                   struct ca_issue_log *issues, struct ca_error *err)
+static bool discover(struct ca_input *input, struct ca_discovery *all, struct ca_issues *issues,
+                     struct ca_error *err)
 {
-    *input = (struct ca_input){arena, selection, resources, issues};
-    struct ca_issues met = {arena, CA_NULL32};
+    if (ca_in_team())
+        return ca_discover_together(input, all, issues, err);
+    return ca_search_path(input->arena, input->selection->path, &input->selection->logs,
+                          input->resources->jobs, all, issues, err) &&
+           ca_settle_ranks(input->arena, all, issues, err);
+}
+
+bool ca_input_open(struct ca_input *input, struct ca_error *err)
+{
+    const struct ca_selection *selection = input->selection;
+    struct ca_issue_log *issues = input->issues;
+    struct ca_issues met = {input->arena, CA_NULL32};
     struct ca_discovery all = {0};
     bool ok =
-        ca_load_kernel_rules(arena, resources->kernel_rules, &input->rules, err) &&
-        ca_discover(arena, selection->path, &selection->logs, resources->jobs, &all, &met, err) &&
-        select_ranks(input, &all.ranks, &met, err);
+        ca_load_kernel_rules(input->arena, input->resources->kernel_rules, &input->rules, err) &&
+        discover(input, &all, &met, err);
+    if (!ok)
+        all = (struct ca_discovery){0};
+    ok = ok && select_ranks(input, &all, &met, err);
     input->logs = all.logs;
     input->all = all.ranks;
     /* When nothing was found, the error already tells the first issue. */
@@ -82,6 +93,20 @@ bool ca_input_open(struct ca_input *input, struct ca_arena *arena,
             ca_log_issue(issues, &met.list.items[i]);
     ca_print_issues(issues);
     return ok;
+}
+
+struct ca_load_request ca_load_request_for(const struct ca_input *input)
+{
+    return (struct ca_load_request){
+        .step = input->selection->step, .rules = &input->rules, .hints = &input->selection->logs};
+}
+
+struct ca_rank_data *ca_load_source(const struct ca_input *input, struct ca_arena *arena,
+                                    const struct ca_source *source,
+                                    const struct ca_load_request *request, struct ca_issues *issues)
+{
+    return source->is_far ? ca_fetch_rank(input, arena, source, request, issues)
+                          : ca_load_rank(arena, source, request, issues);
 }
 
 const char *ca_explain_logs_only(const struct ca_input *input)

@@ -5,6 +5,7 @@
 #include "engine/issue_log.h"
 #include "engine/request.h"
 #include "read/load.h"
+#include "team/mail.h"
 
 struct ca_input {
     struct ca_arena *arena;
@@ -16,6 +17,7 @@ struct ca_input {
     ca_sources sources; /* selected; after the first pass, those that loaded */
     ca_sources all;     /* selected or not */
     ca_sources logs;    /* files that may be logs */
+    ca_sources nearby;  /* under MPI, all that this process found */
     ca_i32_vec found;   /* all ranks, selected or not */
     ca_i32_vec steps;   /* that the passes saw */
     struct ca_run_info info;
@@ -25,10 +27,15 @@ struct ca_input {
 
 bool ca_selects_rank(const struct ca_selection *selection, int32_t rank);
 
-CA_MUST_USE bool ca_input_open(struct ca_input *input, struct ca_arena *arena,
-                               const struct ca_selection *selection,
-                               const struct ca_resources *resources, struct ca_issue_log *issues,
-                               struct ca_error *err);
+/* Start the input with its first four members, and `is_baseline`. */
+CA_MUST_USE bool ca_input_open(struct ca_input *input, struct ca_error *err);
+/* With no needs yet. */
+struct ca_load_request ca_load_request_for(const struct ca_input *input);
+/* As ca_load_rank(), whichever process sees the source. */
+struct ca_rank_data *ca_load_source(const struct ca_input *input, struct ca_arena *arena,
+                                    const struct ca_source *source,
+                                    const struct ca_load_request *request,
+                                    struct ca_issues *issues);
 
 /* The share of --memory_limit for the ranks that are in memory at once. */
 static inline size_t ca_memory_for_ranks(const struct ca_resources *resources)
@@ -40,13 +47,17 @@ static inline size_t ca_memory_for_ranks(const struct ca_resources *resources)
 struct ca_pass {
     struct ca_needs needs;
     void *context;
-    /* May be NULL. The first pass over an input must not skip ranks. */
+    /* May be NULL. It is asked about every rank, though the first pass over an input skips none. */
     bool (*wants)(void *context, int32_t rank);
     /* On any thread. */
     void (*visit)(void *context, struct ca_rank_data *rank, size_t slot, size_t thread);
     /* In rank order, one at a time, after each visit. False ends the pass. */
     bool (*commit)(void *context, const struct ca_rank_data *rank, size_t slot);
     bool commit_reads_rank; /* otherwise the rank is gone by then, and NULL is passed */
+    /* Under MPI, `pack` follows each visit, and `unpack` comes before the leader's commit. */
+    void (*pack)(void *context, size_t slot, uint64_t position, struct ca_packer *out);
+    void (*unpack)(void *context, size_t slot, struct ca_unpacker *in);
+    struct ca_spill *spill;
 };
 
 /*

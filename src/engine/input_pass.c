@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "engine/census.h"
 #include "engine/pipeline.h"
+#include "engine/together/ranks.h"
 
 struct slot {
     struct ca_arena arena;
@@ -10,14 +11,23 @@ struct slot {
     struct ca_rank_data *kept;
 };
 
+/* `position` counts the sources of all processes. */
+struct errand {
+    const struct ca_source *source;
+    uint64_t position;
+};
+
+typedef CA_VEC(struct errand) errand_list;
+
 struct passing {
     struct ca_census census;
     const struct ca_pass *pass;
     struct ca_load_request request;
-    CA_VEC(const struct ca_source *) wanted;
+    errand_list wanted; /* of this process */
     size_t next, done;
     struct slot *slots;
     struct ca_arena *rank_arenas; /* one for each thread */
+    struct ca_mail mail;          /* under MPI, what became of each rank */
 };
 
 static bool take_rank(void *context, size_t slot, size_t *memory)
@@ -26,7 +36,7 @@ static bool take_rank(void *context, size_t slot, size_t *memory)
     if (passing->next == passing->wanted.count)
         return false;
     const struct ca_source *source = passing->slots[slot].reading.source =
-        passing->wanted.items[passing->next++];
+        passing->wanted.items[passing->next++].source;
     *memory = ca_memory_to_read(source);
     return true;
 }
@@ -62,38 +72,118 @@ static bool commit_rank(void *context, size_t slot_number)
     return goes_on;
 }
 
+static bool post_rank(void *context, size_t slot_number)
+{
+    struct passing *passing = context;
+    struct slot *slot = &passing->slots[slot_number];
+    uint64_t position = passing->wanted.items[passing->done++].position;
+    struct ca_packer parcel = ca_packer_in(&slot->arena);
+    ca_pack_reading(&parcel, &slot->reading);
+    if (slot->reading.fate == CA_LOADED)
+        passing->pass->pack(passing->pass->context, slot_number, position, &parcel);
+    ca_post(&passing->mail, CA_LEADER, position, &parcel);
+    ca_arena_reset(&slot->arena);
+    return true;
+}
+
+static bool read_wanted(struct passing *passing, bool (*commit)(void *context, size_t slot))
+{
+    const struct ca_resources *resources = passing->census.input->resources;
+    struct ca_pipeline pipeline = {
+        .context = passing,
+        .take = take_rank,
+        .work = load_and_visit,
+        .commit = commit,
+        .memory = ca_memory_for_ranks(resources),
+        .holds_memory_to_commit = passing->pass->commit_reads_rank,
+    };
+    bool completed =
+        ca_run_pipeline(&pipeline, CA_MIN(resources->jobs, CA_MAX(passing->wanted.count, 1)));
+    for (size_t i = 0; i < resources->jobs; i++)
+        ca_arena_free(&passing->rank_arenas[i]);
+    return completed;
+}
+
+/* Leaves each process with the errands that it is the reader of. */
+static void share_out(struct passing *passing)
+{
+    struct ca_input *input = passing->census.input;
+    errand_list own = {0};
+    CA_FOR (errand, &passing->wanted) {
+        struct ca_packer parcel = ca_packer_in(&passing->mail.arena);
+        ca_pack_int(&parcel, (int64_t)errand->position);
+        ca_pack_source(&parcel, errand->source);
+        if (errand->source->reader.process == CA_LEADER)
+            CA_PUSH(input->arena, &own, *errand);
+        else
+            ca_post(&passing->mail, errand->source->reader.process, errand->position, &parcel);
+    }
+    ca_deliver(&passing->mail, CA_FROM_LEADER);
+    for (struct ca_unpacker parcel; ca_next_parcel(&passing->mail, &parcel);) {
+        uint64_t position = (uint64_t)ca_unpack_int(&parcel);
+        const struct ca_source *source = ca_unpack_source(&parcel, input);
+        CA_PUSH(input->arena, &own, (struct errand){source, position});
+        if (passing->pass->wants && !source->is_log)
+            passing->pass->wants(passing->pass->context, source->rank);
+    }
+    passing->wanted = own;
+}
+
+/* All processes read at once, and the leader then commits what they made, in rank order. */
+static bool read_together(struct passing *passing)
+{
+    errand_list all = passing->wanted;
+    share_out(passing);
+    read_wanted(passing, post_rank);
+    ca_deliver(&passing->mail, CA_TO_LEADER);
+    passing->wanted = all;
+    passing->done = 0;
+    struct slot *slot = &passing->slots[0];
+    bool goes_on = true;
+    for (struct ca_unpacker parcel; goes_on && ca_next_parcel(&passing->mail, &parcel);) {
+        slot->reading = ca_unpack_reading(&parcel, all.items[passing->done].source);
+        if (slot->reading.fate == CA_LOADED)
+            passing->pass->unpack(passing->pass->context, 0, &parcel);
+        goes_on = commit_rank(passing, 0);
+    }
+    ca_close_mail(&passing->mail);
+    return goes_on;
+}
+
+static errand_list choose_errands(struct ca_input *input, const struct ca_pass *pass,
+                                  bool reads_ranks)
+{
+    errand_list errands = {0};
+    CA_FOR (source, &input->sources)
+        if (reads_ranks &&
+            (!pass->wants || pass->wants(pass->context, source->rank) || !input->was_read))
+            CA_PUSH(input->arena, &errands, (struct errand){source, errands.count});
+    for (size_t i = 0; ca_needs_logs(&pass->needs) && i < input->logs.count; i++)
+        CA_PUSH(input->arena, &errands, (struct errand){&input->logs.items[i], errands.count});
+    return errands;
+}
+
 bool ca_input_pass(struct ca_input *input, const struct ca_pass *pass, struct ca_error *err)
 {
     size_t threads = input->resources->jobs;
     bool reads_ranks = ca_needs_ranks(&pass->needs) && input->found.count;
-    if (!reads_ranks && !ca_needs_logs(&pass->needs))
-        return ca_fail(err, "%s", ca_explain_logs_only(input));
     struct passing passing = {
         .census = ca_census_of(input),
         .pass = pass,
-        .request = {pass->needs, input->selection->step, &input->rules, &input->selection->logs},
+        .request = ca_load_request_for(input),
+        .wanted = choose_errands(input, pass, reads_ranks),
         .slots = CA_NEW(input->arena, struct slot, ca_slot_count(threads)),
         .rank_arenas = CA_NEW(input->arena, struct ca_arena, threads),
+        .mail = {pass->spill},
     };
-    CA_FOR (source, &input->sources)
-        if (reads_ranks &&
-            (!input->was_read || !pass->wants || pass->wants(pass->context, source->rank)))
-            CA_PUSH(input->arena, &passing.wanted, source);
-    for (size_t i = 0; ca_needs_logs(&pass->needs) && i < input->logs.count; i++)
-        CA_PUSH(input->arena, &passing.wanted, &input->logs.items[i]);
-    struct ca_pipeline pipeline = {
-        .context = &passing,
-        .take = take_rank,
-        .work = load_and_visit,
-        .commit = commit_rank,
-        .memory = ca_memory_for_ranks(input->resources),
-        .holds_memory_to_commit = pass->commit_reads_rank,
-    };
-    bool completed = ca_run_pipeline(&pipeline, CA_MIN(threads, CA_MAX(passing.wanted.count, 1)));
+    passing.request.needs = pass->needs;
+    bool completed = ca_in_team() ? read_together(&passing) : read_wanted(&passing, commit_rank);
     for (size_t i = 0; i < ca_slot_count(threads); i++)
         ca_arena_free(&passing.slots[i].arena);
-    for (size_t i = 0; i < threads; i++)
-        ca_arena_free(&passing.rank_arenas[i]);
+    if (ca_is_follower())
+        return true;
+    if (!reads_ranks && !ca_needs_logs(&pass->needs))
+        return ca_fail(err, "%s", ca_explain_logs_only(input));
     bool ok =
         input->was_read || !reads_ranks || !completed || ca_conclude_census(&passing.census, err);
     ca_print_issues(input->issues);

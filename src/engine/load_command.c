@@ -91,10 +91,10 @@ bool ca_store_input(const struct ca_request *request, struct ca_error *err)
 {
     struct ca_arena arena = {0};
     struct ca_issue_log issues;
-    struct ca_input input;
+    struct ca_input input = {&arena, &request->input, &request->resources, &issues};
     struct storing storing = {0};
     ca_issue_log_init(&issues);
-    bool ok = ca_input_open(&input, &arena, &request->input, &request->resources, &issues, err);
+    bool ok = ca_input_open(&input, err);
     if (ok) {
         struct ca_output output;
         ok = ca_output_open(&output, request->output_directory, err) &&

@@ -150,9 +150,7 @@ sqlite3 *ca_open_sql_over(struct ca_arena *arena, struct ca_input *input)
         .supply = {cache, input->info.ranks, input->sources.count, input->logs.count,
                    .acquire = acquire, .release = release},
         .census = ca_census_of(input),
-        .request = {.step = input->selection->step,
-                    .rules = &input->rules,
-                    .hints = &input->selection->logs},
+        .request = ca_load_request_for(input),
         .entry_count = input->sources.count + input->logs.count,
         .entries = CA_NEW(arena, struct entry, input->sources.count + input->logs.count),
     };

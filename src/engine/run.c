@@ -1,6 +1,6 @@
 /* One run from start to end. */
 #include "base/log.h"
-#include "engine/engine.h"
+#include "engine/together/together.h"
 
 #include <stdlib.h>
 
@@ -8,9 +8,9 @@ static bool open_side(struct ca_engine *engine, enum ca_side side,
                       const struct ca_selection *selection)
 {
     struct ca_input *input = &engine->inputs[side];
-    bool ok = ca_input_open(input, &engine->arena, selection, &engine->request->resources,
-                            &engine->issues, &engine->err);
-    input->is_baseline = side == CA_BASELINE;
+    *input = (struct ca_input){&engine->arena, selection, &engine->request->resources,
+                               &engine->issues, .is_baseline = side == CA_BASELINE};
+    bool ok = ca_input_open(input, &engine->err);
     return ca_restore_side(engine, side, ok ? ca_explain_logs_only(input) : engine->err.text) || ok;
 }
 
@@ -74,7 +74,7 @@ static bool judge(struct ca_engine *engine)
 static void copy_texts(struct ca_arena *arena, ca_str_vec *to, const ca_str_vec *from)
 {
     CA_FOR (text, from)
-        CA_PUSH(arena, to, ca_text_copy(arena, ca_text_of(*text)));
+        CA_PUSH(arena, to, ca_copy_string(arena, *text));
 }
 
 static void describe(struct ca_arena *arena, struct ca_outcome *outcome,
@@ -124,6 +124,21 @@ static bool run_in_output(struct ca_engine *engine, struct ca_arena *arena,
     return ok;
 }
 
+static bool run_planned(struct ca_engine *engine, struct ca_arena *arena,
+                        struct ca_outcome *outcome)
+{
+    bool ok = true;
+    if (ca_is_follower()) {
+        ca_follow(engine);
+    } else {
+        ca_start_followers(engine);
+        ok = open_inputs(engine) && run_in_output(engine, arena, outcome);
+        ca_dismiss_followers();
+    }
+    ca_team_leave();
+    return ok;
+}
+
 struct ca_outcome ca_run_request(struct ca_arena *arena, const struct ca_request *request)
 {
     struct ca_engine *engine = ca_calloc(1, sizeof *engine);
@@ -134,7 +149,7 @@ struct ca_outcome ca_run_request(struct ca_arena *arena, const struct ca_request
     ca_issue_log_init(&engine->issues);
 
     struct ca_outcome outcome = {0};
-    bool ok = ca_plan(engine) && open_inputs(engine) && run_in_output(engine, arena, &outcome);
+    bool ok = ca_plan(engine) && run_planned(engine, arena, &outcome);
     outcome.status =
         ok || engine->exit_status == CA_EXIT_USAGE ? engine->exit_status : CA_EXIT_FAILED;
     outcome.err = engine->err;

@@ -1,6 +1,5 @@
-/* Runs each recipe as far as it can go alone, then one pass for all that wait for one; and again.
- */
-#include "engine/engine.h"
+/* Runs each recipe as far as it can go alone, then one pass for all that wait, and so on. */
+#include "engine/together/together.h"
 
 static bool is_end(const struct ca_stage *stage)
 {
@@ -78,8 +77,11 @@ static bool advance(struct ca_engine *engine, struct ca_instance *instance)
         ca_load_uses(engine, instance);
         if (stage->prepare)
             run_alone(engine, instance, stage->prepare);
-        if (instance->progress != CA_RUNNING || stage->map)
-            return instance->progress == CA_RUNNING;
+        if (instance->progress != CA_RUNNING)
+            break;
+        ca_cue_preparation(engine, instance);
+        if (stage->map)
+            return true;
         if (stage->reduce)
             ca_run_reduce(engine, instance);
         else

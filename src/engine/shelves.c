@@ -1,13 +1,23 @@
 /* The run's tables, and reading them whole. */
 #include "base/log.h"
-#include "engine/engine.h"
+#include "engine/together/together.h"
 
-struct ca_shelf *ca_shelf_of(struct ca_engine *engine, const struct ca_table *table,
-                             enum ca_side side)
+struct ca_shelf *ca_local_shelf(struct ca_engine *engine, const struct ca_table *table,
+                                enum ca_side side)
 {
     struct ca_shelf *shelf = ca_map_put(&engine->shelves, CA_KEY(table, side));
     if (engine->shelves.added)
         ca_store_init(&shelf->store, table, &engine->spill);
+    shelf->side = side;
+    return shelf;
+}
+
+struct ca_shelf *ca_shelf_of(struct ca_engine *engine, const struct ca_table *table,
+                             enum ca_side side)
+{
+    struct ca_shelf *shelf = ca_local_shelf(engine, table, side);
+    if (ca_in_team())
+        ca_collect_table(engine, shelf);
     return shelf;
 }
 
@@ -35,7 +45,7 @@ void ca_load_uses(struct ca_engine *engine, struct ca_instance *instance)
 static struct ca_rows rows_for(struct ca_job *job, const struct ca_table *table, enum ca_side side)
 {
     const struct ca_stage *stage = job->instance->stage;
-    if (stage->once)
+    if (stage->once && !ca_is_follower())
         return load_whole(job->engine, table, side);
     for (const struct ca_table *const *used = stage->uses; used && *used; used++)
         if (*used == table)
@@ -56,7 +66,7 @@ struct ca_rows ca_baseline_rows(struct ca_job *job, const struct ca_table *table
 
 size_t ca_row_count(struct ca_job *job, const struct ca_table *table)
 {
-    if (!job->instance->stage->once)
+    if (!job->instance->stage->once || ca_is_follower())
         ca_bug("%s counts rows outside a `once` stage", job->instance->recipe->name);
     return ca_shelf_of(job->engine, table, job->instance->side)->store.count;
 }

@@ -1,10 +1,11 @@
 /* One pass over the ranks for the map stages of several recipes. */
-#include "engine/engine.h"
 #include "engine/pipeline.h"
+#include "engine/together/together.h"
 
 struct mapping {
     struct ca_engine *engine;
-    CA_VEC(struct ca_instance *) instances;
+    struct ca_instance *const *instances;
+    size_t count;
     struct ca_map *wanted;      /* for each instance with `wants`, the ranks that it wants */
     struct ca_outbox *outboxes; /* [slot * instances + instance] */
     int32_t *ranks;             /* in each slot */
@@ -13,17 +14,30 @@ struct mapping {
 
 static bool instance_wants(const struct mapping *mapping, size_t at, int32_t rank)
 {
-    return !mapping->instances.items[at]->stage->wants ||
-           ca_map_get(&mapping->wanted[at], CA_KEY(rank));
+    return !mapping->instances[at]->stage->wants || ca_map_get(&mapping->wanted[at], CA_KEY(rank));
 }
 
+static struct ca_outbox *outbox_of(const struct mapping *mapping, size_t slot, size_t at)
+{
+    return &mapping->outboxes[slot * mapping->count + at];
+}
+
+/* Keeps each instance's answer for the workers. */
 static bool any_wants(void *context, int32_t rank)
 {
-    const struct mapping *mapping = context;
-    for (size_t at = 0; at < mapping->instances.count; at++)
-        if (instance_wants(mapping, at, rank))
-            return true;
-    return false;
+    struct mapping *mapping = context;
+    bool is_wanted = false;
+    for (size_t at = 0; at < mapping->count; at++) {
+        struct ca_instance *instance = mapping->instances[at];
+        struct ca_outbox outbox = {0};
+        struct ca_job job = {mapping->engine, instance, mapping->engine->workers, &outbox};
+        if (instance->stage->wants && instance->stage->wants(&job, rank))
+            ca_map_put(&mapping->wanted[at], CA_KEY(rank));
+        ca_end_callback(&job, true);
+        ca_arena_free(&outbox.arena);
+        is_wanted |= instance_wants(mapping, at, rank);
+    }
+    return is_wanted;
 }
 
 static bool has_facts(struct ca_job *job, const struct ca_rank *rank)
@@ -42,10 +56,10 @@ static void map_rank(void *context, struct ca_rank_data *data, size_t slot, size
 {
     struct mapping *mapping = context;
     mapping->ranks[slot] = data->rank.id;
-    for (size_t at = 0; at < mapping->instances.count; at++) {
-        struct ca_instance *instance = mapping->instances.items[at];
+    for (size_t at = 0; at < mapping->count; at++) {
+        struct ca_instance *instance = mapping->instances[at];
         struct ca_job job = {mapping->engine, instance, &mapping->engine->workers[thread],
-                             &mapping->outboxes[slot * mapping->instances.count + at], &data->rank};
+                             outbox_of(mapping, slot, at), &data->rank};
         if (instance_wants(mapping, at, data->rank.id))
             ca_end_callback(&job, has_facts(&job, &data->rank) &&
                                       instance->stage->map(&job, &data->rank));
@@ -74,9 +88,9 @@ static bool commit_rank(void *context, const struct ca_rank_data *gone, size_t s
 {
     struct mapping *mapping = context;
     (void)gone;
-    for (size_t at = 0; at < mapping->instances.count; at++) {
-        struct ca_instance *instance = mapping->instances.items[at];
-        struct ca_outbox *outbox = &mapping->outboxes[slot * mapping->instances.count + at];
+    for (size_t at = 0; at < mapping->count; at++) {
+        struct ca_instance *instance = mapping->instances[at];
+        struct ca_outbox *outbox = outbox_of(mapping, slot, at);
         if (outbox->is_stopped && outbox->stop == CA_STOP_NO_DATA) {
             note_skip(mapping, instance, mapping->ranks[slot], outbox->stop_reason);
             CA_FOR (warning, &outbox->warnings)
@@ -90,18 +104,26 @@ static bool commit_rank(void *context, const struct ca_rank_data *gone, size_t s
     return ca_is_healthy(mapping->engine);
 }
 
-static void ask_for_ranks(struct mapping *mapping, size_t at)
+static void pack_rank(void *context, size_t slot, uint64_t position, struct ca_packer *out)
 {
-    struct ca_engine *engine = mapping->engine;
-    struct ca_instance *instance = mapping->instances.items[at];
-    struct ca_outbox outbox = {0};
-    struct ca_job job = {engine, instance, engine->workers, &outbox};
-    mapping->wanted[at] = CA_MAP(&engine->arena, bool);
-    CA_FOR (source, &engine->inputs[mapping->side].sources)
-        if (instance->stage->wants(&job, source->rank))
-            ca_map_put(&mapping->wanted[at], CA_KEY(source->rank));
-    ca_end_callback(&job, true);
-    ca_arena_free(&outbox.arena);
+    struct mapping *mapping = context;
+    ca_pack_int(out, mapping->ranks[slot]);
+    for (size_t at = 0; at < mapping->count; at++) {
+        struct ca_outbox *outbox = outbox_of(mapping, slot, at);
+        struct ca_packer own = ca_packer_in(&outbox->arena);
+        ca_pack_outbox(mapping->engine, mapping->instances[at], outbox, position, &own);
+        ca_pack_bytes(out, own.bytes.data, own.bytes.len);
+        ca_outbox_reset(outbox);
+    }
+}
+
+static void unpack_rank(void *context, size_t slot, struct ca_unpacker *in)
+{
+    struct mapping *mapping = context;
+    mapping->ranks[slot] = (int32_t)ca_unpack_int(in);
+    for (size_t at = 0; at < mapping->count; at++)
+        ca_unpack_outbox(mapping->engine, &(struct ca_unpacker){in->arena, ca_unpack_bytes(in)},
+                         outbox_of(mapping, slot, at));
 }
 
 bool ca_stage_reads_logs(const struct ca_stage *stage)
@@ -117,51 +139,68 @@ static bool reads_side(const struct ca_engine *engine, const struct ca_instance 
            (instance->recipe->baseline && engine->inputs[side].selection && side == CA_BASELINE);
 }
 
-static bool needs_only_long_ops(const struct mapping *mapping)
+static struct ca_needs needs_of(const struct mapping *mapping)
 {
-    bool has_asked = false;
-    CA_FOR (instance, &mapping->instances) {
-        for (const struct ca_read *read = (*instance)->stage->reads; read && read->table; read++) {
-            if (read->table == &framework_op_table && !read->only_long)
-                return false;
-            has_asked |= read->only_long;
+    struct ca_needs needs = {0};
+    bool has_step = CA_KNOWN(mapping->engine->inputs[mapping->side].selection->step);
+    bool needs_short_ops = false;
+    for (size_t at = 0; at < mapping->count; at++) {
+        for (const struct ca_read *read = mapping->instances[at]->stage->reads; read && read->table;
+             read++) {
+            if (!read->under_step_id || has_step)
+                ca_add_needs(&needs, ca_schema_index_of(read->table), read->columns);
+            needs_short_ops |= read->table == &framework_op_table && !read->only_long;
+            needs.only_long_ops |= read->only_long;
         }
     }
-    return has_asked;
+    needs.only_long_ops &= !needs_short_ops;
+    return needs;
 }
 
-static void pass_over_side(struct ca_engine *engine, struct ca_instance *const *instances,
-                           size_t count, enum ca_side side, bool over_logs)
+void ca_run_pass(struct ca_engine *engine, struct ca_instance *const *instances, size_t count,
+                 enum ca_side side)
 {
-    struct mapping mapping = {engine, .wanted = CA_NEW(&engine->arena, struct ca_map, count),
-                              .side = side};
-    struct ca_pass pass = {
-        .context = &mapping, .wants = any_wants, .visit = map_rank, .commit = commit_rank};
-    for (size_t i = 0; i < count; i++) {
-        if (!reads_side(engine, instances[i], side) || instances[i]->progress != CA_RUNNING ||
-            ca_stage_reads_logs(instances[i]->stage) != over_logs)
-            continue;
-        CA_PUSH(&engine->arena, &mapping.instances, instances[i]);
-        if (instances[i]->stage->wants)
-            ask_for_ranks(&mapping, mapping.instances.count - 1);
-        for (const struct ca_read *read = instances[i]->stage->reads; read && read->table; read++)
-            if (!read->under_step_id || CA_KNOWN(engine->inputs[side].selection->step))
-                ca_add_needs(&pass.needs, ca_schema_index_of(read->table), read->columns);
-    }
-    if (!mapping.instances.count)
-        return;
-    pass.needs.only_long_ops = needs_only_long_ops(&mapping);
-    size_t slots = ca_slot_count(engine->request->resources.jobs),
-           boxes = slots * mapping.instances.count;
-    mapping.outboxes = CA_NEW(&engine->arena, struct ca_outbox, boxes);
-    mapping.ranks = CA_NEW(&engine->arena, int32_t, slots);
+    size_t slots = ca_slot_count(engine->request->resources.jobs);
+    struct mapping mapping = {engine,
+                              instances,
+                              count,
+                              CA_NEW(&engine->arena, struct ca_map, count),
+                              CA_NEW(&engine->arena, struct ca_outbox, slots * count),
+                              CA_NEW(&engine->arena, int32_t, slots),
+                              side};
+    for (size_t at = 0; at < count; at++)
+        mapping.wanted[at] = CA_MAP(&engine->arena, bool);
+    struct ca_pass pass = {needs_of(&mapping),
+                           &mapping,
+                           any_wants,
+                           map_rank,
+                           commit_rank,
+                           .pack = pack_rank,
+                           .unpack = unpack_rank,
+                           .spill = &engine->spill};
+    ca_cue_maps(engine, instances, count, side);
+    engine->round++;
     struct ca_error err;
     if (!ca_input_pass(&engine->inputs[side], &pass, &err) && !engine->failed) {
         engine->failed = true;
         ca_set_error(&engine->err, "%s%s", side == CA_BASELINE ? "baseline: " : "", err.text);
     }
-    for (size_t i = 0; i < boxes; i++)
+    if (ca_in_team())
+        ca_gather_staged_files(engine);
+    for (size_t i = 0; i < slots * count; i++)
         ca_arena_free(&mapping.outboxes[i].arena);
+}
+
+static void pass_over_side(struct ca_engine *engine, struct ca_instance *const *instances,
+                           size_t count, enum ca_side side, bool over_logs)
+{
+    CA_VEC(struct ca_instance *) readers = {0};
+    for (size_t i = 0; i < count; i++)
+        if (reads_side(engine, instances[i], side) && instances[i]->progress == CA_RUNNING &&
+            ca_stage_reads_logs(instances[i]->stage) == over_logs)
+            CA_PUSH(&engine->arena, &readers, instances[i]);
+    if (readers.count)
+        ca_run_pass(engine, readers.items, readers.count, side);
 }
 
 static void settle_skips(struct ca_engine *engine, struct ca_instance *instance)

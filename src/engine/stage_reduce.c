@@ -1,6 +1,6 @@
 /* A reduce stage: the table is sorted by its key, and runs of whole groups go to the workers. */
-#include "engine/engine.h"
 #include "engine/pipeline.h"
+#include "engine/together/together.h"
 
 enum { ROWS_PER_BATCH = 512 };
 
@@ -22,6 +22,8 @@ struct reduction {
     void *previous; /* NULL before the first row */
     size_t rows_per_batch;
     struct batch *batches;
+    struct ca_mail mail; /* under MPI, each batch's outbox */
+    uint64_t posted;
 };
 
 static bool same_key(const struct ca_order *key, const void *a, const void *b)
@@ -83,6 +85,40 @@ static bool commit_groups(void *context, size_t slot)
     return ca_is_healthy(reduction->engine) && reduction->instance->progress == CA_RUNNING;
 }
 
+/* The processes hold ranges of keys, in their own order. */
+static bool post_groups(void *context, size_t slot)
+{
+    enum { PROCESS_SHIFT = 28 };
+    struct reduction *reduction = context;
+    struct ca_outbox *outbox = &reduction->batches[slot].outbox;
+    struct ca_packer parcel = ca_packer_in(&outbox->arena);
+    uint64_t position = (uint64_t)ca_team.self << PROCESS_SHIFT | reduction->posted++;
+    bool goes_on = !outbox->is_stopped;
+    ca_pack_outbox(reduction->engine, reduction->instance, outbox, position, &parcel);
+    ca_post(&reduction->mail, CA_LEADER, position, &parcel);
+    ca_outbox_reset(outbox);
+    return goes_on;
+}
+
+static void commit_posted_groups(struct reduction *reduction)
+{
+    ca_deliver(&reduction->mail, CA_TO_LEADER);
+    for (struct ca_unpacker parcel; ca_next_parcel(&reduction->mail, &parcel);) {
+        ca_unpack_outbox(reduction->engine, &parcel, &reduction->batches[0].outbox);
+        commit_groups(reduction, 0);
+    }
+}
+
+/* Returns the row before this process's first, if another has one. */
+static void *sort_by_key(struct ca_engine *engine, struct ca_shelf *shelf)
+{
+    shelf->is_whole = false; /* it is no longer in the table's own order */
+    if (ca_in_team())
+        return ca_deal_by_key(engine, shelf);
+    ca_store_sort(&shelf->store, shelf->store.table->key);
+    return NULL;
+}
+
 /* A row with blobs may stand for millions of values, so a few such rows are work enough. */
 static size_t rows_per_batch(const struct ca_store *store, size_t threads)
 {
@@ -95,21 +131,29 @@ static size_t rows_per_batch(const struct ca_store *store, size_t threads)
 void ca_run_reduce(struct ca_engine *engine, struct ca_instance *instance)
 {
     const struct ca_table *table = instance->stage->over;
-    struct ca_store *store = &ca_shelf_of(engine, table, instance->side)->store;
+    struct ca_shelf *shelf = ca_local_shelf(engine, table, instance->side);
+    struct ca_store *store = &shelf->store;
     size_t threads = engine->request->resources.jobs;
-    ca_store_sort(store, table->key);
+    ca_cue_reduce(engine, instance);
+    void *previous = sort_by_key(engine, shelf);
+    engine->round++;
     struct reduction reduction = {engine,
                                   instance,
                                   table,
                                   .cursor = ca_cursor_on(store),
+                                  .previous = previous,
+                                  .mail = {&engine->spill},
                                   .rows_per_batch = rows_per_batch(store, threads),
                                   .batches =
                                       CA_NEW(&engine->arena, struct batch, ca_slot_count(threads))};
     ca_parse_order(table, table->key, &reduction.key);
     reduction.next = ca_cursor_next(&reduction.cursor);
-    struct ca_pipeline pipeline = {&reduction, take_groups, reduce_groups, commit_groups};
+    struct ca_pipeline pipeline = {&reduction, take_groups, reduce_groups,
+                                   ca_in_team() ? post_groups : commit_groups};
     ca_run_pipeline(&pipeline, CA_MIN(threads, store->count / reduction.rows_per_batch + 1));
     ca_cursor_close(&reduction.cursor);
+    if (ca_in_team())
+        commit_posted_groups(&reduction);
     for (size_t i = 0; i < ca_slot_count(threads); i++) {
         ca_arena_free(&reduction.batches[i].outbox.arena);
         ca_arena_free(&reduction.batches[i].arena);

@@ -6,11 +6,11 @@
 static struct ca_rank_data *load(struct ca_job *job, const struct ca_input *input,
                                  const struct ca_source *source, const struct ca_read *reads)
 {
-    struct ca_load_request request = {.step = input->selection->step, .rules = &input->rules};
+    struct ca_load_request request = ca_load_request_for(input);
     for (; reads && reads->table; reads++)
         ca_add_needs(&request.needs, ca_schema_index_of(reads->table), reads->columns);
     struct ca_issues issues = {ca_scratch(job), source->rank};
-    struct ca_rank_data *data = ca_load_rank(ca_scratch(job), source, &request, &issues);
+    struct ca_rank_data *data = ca_load_source(input, ca_scratch(job), source, &request, &issues);
     CA_FOR (issue, &issues.list)
         ca_log_issue(input->issues, issue);
     if (!data)

@@ -23,7 +23,7 @@ static void remove_unfinished(void)
     /* Other threads may still be adding files, which makes the first try fail. */
     for (int tries = 0; tries < 3 && ca_is_directory(unfinished->staging); tries++)
         ca_remove_tree(unfinished->staging);
-    if (unfinished->made_directory)
+    if (unfinished->made_directory || unfinished->is_temporary)
         rmdir(unfinished->directory);
 }
 
@@ -48,7 +48,7 @@ static void *await_signal(void *unused)
     if (sigwait(&signals, &number))
         return unused;
     pthread_mutex_lock(&publishing);
-    if (unfinished)
+    if (unfinished && !unfinished->is_temporary)
         ca_log(CA_LOG_ERROR, "interrupted; earlier results are unchanged");
     remove_unfinished();
     pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
@@ -66,7 +66,7 @@ static void watch_signals(void)
     else
         pthread_detach(watcher);
     signal(SIGXFSZ, SIG_IGN); /* so that a file size limit is an error like a full disk */
-    ca_on_out_of_memory(remove_unfinished);
+    ca_on_sudden_exit(remove_unfinished);
 }
 
 static bool lock_directory(struct ca_output *output, struct ca_error *err)
@@ -93,7 +93,8 @@ static bool lock_directory(struct ca_output *output, struct ca_error *err)
 bool ca_output_open(struct ca_output *output, const char *directory, struct ca_error *err)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    *output = (struct ca_output){.directory = directory, .lock_fd = -1};
+    *output = (struct ca_output){.lock_fd = -1};
+    output->directory = ca_copy_string(&output->arena, directory);
     if (!lock_directory(output, err))
         return ca_fail(err, "%s; choose another place with -o", err->text);
     output->staging = ca_join_path(&output->arena, directory, ".clusteran-unfinished");
@@ -104,6 +105,22 @@ bool ca_output_open(struct ca_output *output, const char *directory, struct ca_e
         return ca_fail(err, "cannot write to %s: %s; choose another place with -o", directory,
                        strerror(errno));
     return true;
+}
+
+bool ca_output_open_temporary(struct ca_output *output, const char *parent, struct ca_error *err)
+{
+    struct ca_arena arena = {0};
+    char *directory = ca_format(&arena, "%s/clusteran-XXXXXX", parent);
+    *output = (struct ca_output){.lock_fd = -1};
+    bool ok = mkdtemp(directory)
+                  ? ca_output_open(output, directory, err)
+                  : ca_fail(err, "cannot write to %s: %s; set TMPDIR to another place", parent,
+                            strerror(errno));
+    ca_arena_free(&arena);
+    pthread_mutex_lock(&publishing);
+    output->is_temporary = true;
+    pthread_mutex_unlock(&publishing);
+    return ok;
 }
 
 static bool stays_inside(const char *name)

@@ -13,7 +13,7 @@
 struct ca_output {
     struct ca_arena arena;
     const char *directory, *staging;
-    bool made_directory;
+    bool made_directory, is_temporary;
     int lock_fd;
     ca_str_vec staged;   /* names below the directory */
     ca_str_vec outdated; /* to remove on publishing */
@@ -22,6 +22,9 @@ struct ca_output {
 /* Waits for any other run that is writing there. Call it before starting threads; always close. */
 CA_MUST_USE bool ca_output_open(struct ca_output *output, const char *directory,
                                 struct ca_error *err);
+/* A new directory in `parent`, for files that are staged and never published. */
+CA_MUST_USE bool ca_output_open_temporary(struct ca_output *output, const char *parent,
+                                          struct ca_error *err);
 /* Where to write the file `name` for now; NULL if that is not a name below the directory. */
 const char *ca_output_stage(struct ca_output *output, const char *name, struct ca_error *err);
 /* Takes a staged file back. */

@@ -19,6 +19,11 @@ struct ca_ascend_files {
     ca_str_vec kernels, traces; /* the slices of one export */
 };
 
+/* Under MPI: the process that reads a source, and its number among those that process found. */
+struct ca_reader_place {
+    int32_t process, index;
+};
+
 struct ca_source {
     int32_t rank; /* unknown until numbered, if neither the data nor the name gives one */
     enum ca_format format;
@@ -32,6 +37,8 @@ struct ca_source {
     const char *worker; /* tells captures without a rank apart; they repeat one if it is equal */
     int64_t stamp;      /* the time in its name, or unknown */
     int64_t memory;     /* a rough guess at what loading it takes */
+    struct ca_reader_place reader;
+    bool is_far; /* only other processes see it, and its files are not filled in */
 };
 
 typedef CA_VEC(struct ca_source) ca_sources;
@@ -39,14 +46,19 @@ typedef CA_VEC(struct ca_source) ca_sources;
 struct ca_telemetry_hints;
 
 struct ca_discovery {
-    ca_sources ranks; /* one capture for each, in rank order */
-    ca_sources logs;  /* the other files, unopened if there are ranks */
+    const char *root;   /* the path, made absolute; NULL if there is no such */
+    ca_sources ranks;   /* once settled, one capture for each, in rank order */
+    ca_sources logs;    /* the other files, unopened if there are ranks */
+    bool has_only_logs; /* no rank was found, but one of those files is a log */
 };
 
-/* Finds what lies below `path`, and below the hints' path. Fails without a rank or a log. */
-CA_MUST_USE bool ca_discover(struct ca_arena *arena, const char *path,
-                             const struct ca_telemetry_hints *hints, size_t threads,
-                             struct ca_discovery *found, struct ca_issues *issues,
-                             struct ca_error *err);
+/* Finds what lies below `path`, and below the hints' path. */
+CA_MUST_USE bool ca_search_path(struct ca_arena *arena, const char *path,
+                                const struct ca_telemetry_hints *hints, size_t threads,
+                                struct ca_discovery *found, struct ca_issues *issues,
+                                struct ca_error *err);
+/* Gives every capture a rank, keeps one for each, and sorts them. Fails without a rank or a log. */
+CA_MUST_USE bool ca_settle_ranks(struct ca_arena *arena, struct ca_discovery *found,
+                                 struct ca_issues *issues, struct ca_error *err);
 
 #endif

@@ -1,14 +1,8 @@
 """Recipes of the user's own, built outside the tree as docs/writing-recipes.md says."""
-import re
-import subprocess
-
 import pytest
 
 from kineto import KinetoRank
-from program import ROOT
-
-MANUAL = (ROOT / "docs" / "writing-recipes.md").read_text()
-C_EXAMPLE, SQL_EXAMPLE = (re.search(f"```{language}\n(.*?)```", MANUAL, re.S)[1] for language in ("c", "sql"))
+from manual import C_EXAMPLE, SQL_EXAMPLE, build_plugin
 
 
 @pytest.fixture
@@ -22,15 +16,8 @@ def plugins(tmp_path, data):
     return tmp_path / "my_recipes"
 
 
-def build(plugins, source):
-    (plugins.parent / "op_skew.c").write_text(source)
-    command = re.search("^cc .*", MANUAL, re.M)[0]
-    subprocess.run(command, shell=True, check=True, cwd=plugins.parent,
-                   env={"CLUSTERAN": ROOT, "PATH": "/usr/bin:/bin"})
-
-
 def test_both_examples_run_beside_a_built_in_recipe(clusteran, data, plugins):
-    build(plugins, C_EXAMPLE)
+    build_plugin(plugins, C_EXAMPLE)
     (plugins / "short_kernels.sql").write_text(SQL_EXAMPLE)
     result = clusteran.run("op_skew,short_kernels,all", data, "--recipe_path", plugins, "--export_type", "text")
     assert result.select("SELECT * FROM op_skew") == [("gemm", 1, 30000), ("relu", 0, 2000)]
@@ -51,7 +38,7 @@ def test_a_plain_select_is_a_table_and_follows_the_selection(clusteran, data, pl
     ("CA_RECIPE(op_skew)", "const struct ca_recipe other", "no CA_RECIPE"),
 ])
 def test_a_wrong_plug_in_is_named(clusteran, data, plugins, old, new, words):
-    build(plugins, C_EXAMPLE.replace(old, new))
+    build_plugin(plugins, C_EXAMPLE.replace(old, new))
     stderr = clusteran.run("all", data, "--recipe_path", plugins, status=1).stderr
     assert "op_skew.so" in stderr and words in stderr
 

@@ -6,16 +6,10 @@
 
 enum { MOST_LISTED = 8 };
 
-static const char *below_root(const struct ca_search *search, const char *path)
-{
-    size_t len = strlen(search->root);
-    bool is_below = strncmp(path, search->root, len) == 0 && path[len] == '/';
-    return is_below ? path + len + 1 : ca_base_name(path);
-}
-
 static void read_name(struct ca_search *search, struct ca_source *source)
 {
-    const char *relative = below_root(search, source->path), *name = ca_base_name(relative);
+    const char *relative = ca_path_below(search->root, source->path),
+               *name = ca_base_name(relative);
     if (!CA_KNOWN(source->rank))
         source->rank = ca_rank_in_name(relative);
     /* PROF_<count>_<time>_<letters>, whose letters may be digits. */
@@ -107,7 +101,7 @@ static bool keep_newest(struct ca_search *search, struct ca_source *rivals, size
         search->issues->rank = rivals->rank;
         ca_add_issue(search->issues, rivals[i].path, "older_capture", 1,
                      "left out in favour of the newer capture %s",
-                     below_root(search, rivals->path));
+                     ca_path_below(search->root, rivals->path));
         search->issues->rank = CA_NULL32;
     }
     return true;
@@ -122,9 +116,9 @@ static void number_the_rest(struct ca_search *search)
         if (!CA_KNOWN(source->rank)) {
             source->rank = next;
             if (count++ < MOST_LISTED)
-                ca_put_item(
-                    &numbered, ", ",
-                    ca_format(search->arena, "%s is %d", below_root(search, source->path), next));
+                ca_put_item(&numbered, ", ",
+                            ca_format(search->arena, "%s is %d",
+                                      ca_path_below(search->root, source->path), next));
         }
         next = source->rank + 1;
     }
@@ -135,7 +129,7 @@ static void number_the_rest(struct ca_search *search)
             ca_plural(count), ca_buffer_text(&numbered), count > MOST_LISTED ? ", ..." : "");
 }
 
-static void drop_absurd_ranks(struct ca_search *search)
+void ca_read_names(struct ca_search *search)
 {
     size_t kept = 0;
     CA_FOR (source, &search->sources) {
@@ -149,9 +143,8 @@ static void drop_absurd_ranks(struct ca_search *search)
     search->sources.count = kept;
 }
 
-bool ca_choose_sources(struct ca_search *search)
+static bool choose_sources(struct ca_search *search)
 {
-    drop_absurd_ranks(search);
     struct ca_source *all = search->sources.items;
     size_t count = search->sources.count, kept = 0;
     if (count)
@@ -166,4 +159,28 @@ bool ca_choose_sources(struct ca_search *search)
     search->sources.count = kept;
     number_the_rest(search);
     return true;
+}
+
+static bool explain_nothing_found(const struct ca_search *search)
+{
+    if (search->issues->list.count) {
+        ca_set_error(search->err, "nothing usable in %s: %s", search->root,
+                     ca_issue_text(search->arena, search->issues->list.items));
+        return false;
+    }
+    return ca_fail(
+        search->err,
+        "no profiler output in %s. Looked for Ascend ranks (ASCEND_PROFILER_OUTPUT, PROF_*, "
+        "msmonitor_*), PyTorch traces (*.json, *.json.gz), Nsight Systems exports "
+        "(*.sqlite), cluster_trace.db and telemetry logs",
+        search->root);
+}
+
+bool ca_settle_ranks(struct ca_arena *arena, struct ca_discovery *found, struct ca_issues *issues,
+                     struct ca_error *err)
+{
+    struct ca_search search = {arena, found->root, found->ranks, issues, .err = err};
+    bool ok = choose_sources(&search);
+    found->ranks.count = ok ? search.sources.count : 0;
+    return ok && (found->ranks.count || found->has_only_logs || explain_nothing_found(&search));
 }

@@ -29,8 +29,8 @@ bool ca_may_be_capture(const char *name);
 /* Decides by content. A file that was asked for by name is complained about whatever its name. */
 void ca_probe_file(struct ca_search *search, const char *path, bool asked_for);
 
-/* choose.c. Gives every source a rank, keeps one for each, and sorts them. */
-bool ca_choose_sources(struct ca_search *search);
+/* choose.c. Takes ranks and times from the sources' names, and drops ranks above the limit. */
+void ca_read_names(struct ca_search *search);
 
 /* names.c */
 struct ca_source ca_new_source(const char *path, enum ca_format format);

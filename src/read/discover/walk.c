@@ -192,24 +192,9 @@ static void set_stored_logs_apart(struct ca_search *search, const struct ca_tele
         search->logs = stored;
 }
 
-static bool explain_nothing_found(const struct ca_search *search)
-{
-    if (search->issues->list.count) {
-        ca_set_error(search->err, "nothing usable in %s: %s", search->root,
-                     ca_issue_text(search->arena, search->issues->list.items));
-        return false;
-    }
-    return ca_fail(
-        search->err,
-        "no profiler output in %s. Looked for Ascend ranks (ASCEND_PROFILER_OUTPUT, PROF_*, "
-        "msmonitor_*), PyTorch traces (*.json, *.json.gz), Nsight Systems exports "
-        "(*.sqlite), cluster_trace.db and telemetry logs",
-        search->root);
-}
-
-bool ca_discover(struct ca_arena *arena, const char *path, const struct ca_telemetry_hints *hints,
-                 size_t threads, struct ca_discovery *found, struct ca_issues *issues,
-                 struct ca_error *err)
+bool ca_search_path(struct ca_arena *arena, const char *path,
+                    const struct ca_telemetry_hints *hints, size_t threads,
+                    struct ca_discovery *found, struct ca_issues *issues, struct ca_error *err)
 {
     struct ca_search search = {arena, ca_real_path(arena, path), .issues = issues, .err = err};
     if (!search.root)
@@ -222,8 +207,8 @@ bool ca_discover(struct ca_arena *arena, const char *path, const struct ca_telem
     set_stored_logs_apart(&search, hints);
     if (hints->path)
         search_log_path(&search, hints->path);
-    if (search.refused || !ca_choose_sources(&search))
-        return false;
-    *found = (struct ca_discovery){search.sources, search.logs};
-    return search.sources.count || has_log(&search, hints) || explain_nothing_found(&search);
+    ca_read_names(&search);
+    *found = (struct ca_discovery){search.root, search.sources, search.logs,
+                                   !search.sources.count && has_log(&search, hints)};
+    return !search.refused;
 }

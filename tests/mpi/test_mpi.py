@@ -1,0 +1,185 @@
+"""clusteran-mpi on this machine alone: any number of processes gives what clusteran does, and none hangs."""
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from device_logs import query_log, query_row
+from manual import C_EXAMPLE, SQL_EXAMPLE, build_plugin
+from outputs import assert_same, contents
+from program import BINARY, BUILD, ENVIRONMENT, select
+from simulator import FORMATS, simulate
+
+LAYOUT = dict(tp=2, pp=2, dp=4, moe=True, clock_skew_us=2000)
+EVERY_FORM = ["--export_type", "db,text,notebook,xlsx,html"]
+MPIRUN = ["mpirun", "--oversubscribe", "--bind-to", "none", "--mca", "btl", "self,vader", "--mca", "pml", "ob1",
+          "--mca", "oob_tcp_if_include", "lo", *(["--allow-run-as-root"] if os.geteuid() == 0 else [])]
+
+
+def slow_job(form="db"):
+    return simulate(form, faults=["slow_compute:11:1.3", "slow_link:5:3:2"], **LAYOUT)
+
+
+class Cluster:
+    """Runs the same words alone and under mpirun."""
+
+    def __init__(self, home):
+        self.home, self.output, self.temporary = home, home / "together", home / "tmp"
+        self.temporary.mkdir()
+
+    def start(self, *processes):
+        """Each process is a list of words, or of a wrapper's and then, after None, the program's."""
+        command = list(MPIRUN)
+        for words in processes:
+            split = words.index(None) if None in words else -1
+            command += ["-n", 1, "env", f"TMPDIR={self.temporary}", *words[:max(split, 0)], BUILD / "clusteran-mpi",
+                        *words[split + 1:], "-o", self.output, "--parallel_mode", "mpi", ":"]
+        return subprocess.Popen(list(map(str, command[:-1])), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True,
+                                env={**os.environ, **ENVIRONMENT, "ASAN_OPTIONS": "exitcode=99:detect_leaks=0"})
+
+    def finish(self, process, status=0):
+        try:
+            self.stdout, self.stderr = process.communicate(timeout=240)
+        finally:
+            process.terminate()
+        assert process.returncode == status, self.stderr
+
+    def run(self, *processes, status=0):
+        self.finish(self.start(*processes), status)
+
+    def check(self, words, data, places):
+        """With -d at each of the places, the processes give what one gives with -d at `data`."""
+        alone = self.home / "alone"
+        wanted = subprocess.run(list(map(str, [BINARY, *words, "-d", data, "-o", alone])), capture_output=True,
+                                text=True, check=True, env={**os.environ, **ENVIRONMENT})
+        self.run(*[[*words, "-d", place] for place in places])
+        assert_same(contents(self.output, data, *places), contents(alone, data))
+        assert not list(self.temporary.glob("clusteran*"))
+        return wanted.stdout.replace(str(alone), str(self.output))
+
+    def scatter(self, data, count):
+        """Deals the entries of a directory out to `count` others, as if to the disks of that many machines."""
+        disks = [self.home / f"disk{number}" for number in range(count)]
+        entries = sorted(entry for entry in Path(data).iterdir() if entry.name != "truth.json")
+        for disk in disks:
+            disk.mkdir()
+        for number, entry in enumerate(entries):
+            (shutil.copytree if entry.is_dir() else shutil.copy)(entry, disks[number % count] / entry.name)
+        return disks
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    return Cluster(tmp_path)
+
+
+@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize("form", FORMATS)
+def test_every_mode_on_a_shared_directory(cluster, form, count):
+    job = slow_job(form)
+    assert cluster.check(["-m", "full,timeline", *EVERY_FORM], job, [job] * count) == cluster.stdout
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_every_mode_on_separate_disks(cluster, form):
+    job = slow_job(form).copy(cluster.home / "whole")  # as long as "disk0": the length of a path shapes a sheet
+    cluster.check(["-m", "full,timeline", "--rank_id", 7, *EVERY_FORM], job, cluster.scatter(job, 3))
+    database = cluster.output / "cluster_analysis_output/cluster_analysis.db"
+    assert select(database, "SELECT cause, ranks FROM Diagnosis")[0] == ("slow_compute", "11")
+
+
+def test_a_first_process_without_data_and_little_memory(cluster):
+    job = slow_job()
+    words = ["-m", "full", "--memory_limit", "1M", "--jobs", 2, "--rank_list", "1-12", "--step_id", 2]
+    cluster.check(words, job, [cluster.home / "nowhere", *cluster.scatter(job, 2)])
+    assert "process 0 reads no ranks" in cluster.stderr
+
+
+def test_recipes_of_ones_own(cluster):
+    plugins, job = build_plugin(cluster.home / "my_recipes", C_EXAMPLE), slow_job("kineto")
+    (plugins / "short_kernels.sql").write_text(SQL_EXAMPLE)
+    cluster.check(["-m", "op_skew,short_kernels", "--recipe_path", plugins], job, cluster.scatter(job, 3))
+
+
+@pytest.mark.parametrize("words", [["compare"], ["advisor", "all"], ["-m", "diagnose,cluster_time_compare_summary"]])
+def test_two_runs(cluster, words):
+    job = slow_job("text")
+    cluster.check([*words, "-bp", simulate("text", **LAYOUT)], job, [job] * 3)
+
+
+def test_files_that_maps_write_reach_the_first_process(cluster):
+    job = slow_job()
+    cluster.check(["-m", "mstx2commop"], simulate(marks_only=True), [simulate(marks_only=True)] * 3)
+    assert len(list(cluster.output.rglob("ascend_pytorch_profiler_*.db"))) == 8
+    cluster.run(*[["-m", "p2p_pairing", "-d", disk] for disk in cluster.scatter(job, 3)])
+    assert "Changed the rank's own database: ranks 0-15" in cluster.stdout
+
+
+def test_damage_and_logs_on_other_disks(cluster, data):
+    simulate("kineto").copy(data)
+    (data / "truth.json").unlink()
+    trace = sorted(data.iterdir())[4]
+    trace.write_bytes(trace.read_bytes()[:-30000])
+    for host in "ab":
+        query_log(data / f"node-{host}.csv", [query_row(second, used=ord(host) + second) for second in range(9)])
+    cluster.check(["-m", "all,telemetry"], data, cluster.scatter(data, 3))
+    assert cluster.stderr.count("it is cut short") == 1
+
+
+def test_files_of_one_name_on_two_disks_are_not_taken_for_one(cluster):
+    traces, disks = sorted(simulate("kineto").path.glob("*.pt.trace.json")), cluster.scatter(cluster.temporary, 2)
+    for trace, disk, used in zip(traces, disks, (100, 200)):
+        shutil.copy(trace, disk / "trace.json")
+        query_log(disk / "gpu.csv", [query_row(0, used=used)])
+    cluster.run(*[["-m", "all,telemetry", "--agent", "-d", disk] for disk in disks])
+    summary = "\n".join(json.loads(cluster.stdout)["message"]["summary"])
+    assert "Read 2 of 8 ranks" in summary and "2 devices" in summary
+
+
+def test_the_exit_status_is_the_first_processs(cluster, data):
+    cluster.run(*[["-d", data]] * 3, status=1)
+    assert cluster.stderr.count("no profiler output") == 1
+    cluster.run(*[["-d", slow_job(), "--rank_list", "0,99", "--strict"]] * 3, status=3)
+    cluster.run(*[["-d", slow_job(), "--step_id", "x"]] * 3, status=2)
+
+
+@pytest.mark.parametrize("others, status, words", [
+    (["--kernel_rules", "absent.txt"], 1, "absent.txt"),
+    (["-m", "hccl_sum"], 1, "are not the first process's"),
+    (["--jobs", 0], 2, "--jobs takes"),
+    (["env", "TMPDIR=/nonexistent", None], 1, "set TMPDIR"),
+])
+def test_a_failing_process_ends_the_job(cluster, others, status, words):
+    job = ["-d", slow_job()]
+    cluster.run(job, job, [*others, *job], status=status)
+    assert any("process 2 on" in line and words in line for line in cluster.stderr.splitlines()), cluster.stderr
+    assert not list(cluster.output.rglob("*.db"))
+
+
+def test_a_full_disk_under_one_process_ends_the_job(cluster):
+    # MPI's own shared memory is a file too, so only a larger one can be refused.
+    job = ["-d", simulate(layers=24, microbatches=16), "-m", "full", "--memory_limit", "1M"]
+    cluster.run(job, ["prlimit", "--fsize=4500000", None, *job], status=1)
+    assert "process 1 on" in cluster.stderr and "cannot use a temporary file" in cluster.stderr
+    assert not list(cluster.output.rglob("*.db")) and not list(cluster.temporary.glob("clusteran*"))
+
+
+def test_a_killed_process_ends_the_job(cluster):
+    (cluster.home / "endless.sql").write_text(
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT max(i) FROM n")
+    job, pid = ["-d", slow_job(), "-m", "endless", "--recipe_path", cluster.home], cluster.home / "pid"
+    process = cluster.start(job, job, ["sh", "-c", f'echo $$ >{pid}; exec "$0" "$@"', None, *job])
+    while process.poll() is None and not list(cluster.output.glob("*/.clusteran-unfinished")):
+        time.sleep(0.05)
+    os.kill(int(pid.read_text()), signal.SIGKILL)
+    cluster.finish(process, 128 + signal.SIGKILL)
+    assert "signal 9" in cluster.stdout + cluster.stderr and not list(cluster.output.rglob("*.db"))
+
+
+def test_the_plain_program_says_what_to_build(clusteran):
+    assert "make mpi" in clusteran.run("all", slow_job(), "--parallel_mode", "mpi", status=2).stderr

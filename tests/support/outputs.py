@@ -1,0 +1,33 @@
+"""An output directory as a value, for runs that must give the same."""
+import re
+import sqlite3
+import zipfile
+from contextlib import closing
+
+STAMP = re.compile(r"20\d{6}_?\d{6}")
+
+
+def content_of(path):
+    if path.suffix == ".db":
+        with closing(sqlite3.connect(path)) as db:
+            return "\n".join(db.iterdump())
+    if path.suffix == ".xlsx":
+        with zipfile.ZipFile(path) as book:  # docProps holds the time of writing
+            return "".join(book.read(name).decode() for name in book.namelist() if not name.startswith("docProps"))
+    return path.read_text()
+
+
+def contents(directory, *paths):
+    """Every file, without what may differ between two runs: time stamps, and the given paths."""
+    def plain(text):
+        for path in (directory, *paths):
+            text = text.replace(str(path), "PATH")
+        return STAMP.sub("STAMP", text)
+    return {plain(str(path)): plain(content_of(path)) for path in directory.rglob("*") if path.is_file()}
+
+
+def assert_same(found, wanted):
+    """Names the files that differ; pytest would take minutes to show how."""
+    assert wanted and sorted(found) == sorted(wanted), sorted(found.keys() ^ wanted.keys())
+    different = [name for name in wanted if found[name] != wanted[name]]
+    assert not different, different
