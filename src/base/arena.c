@@ -134,6 +134,29 @@ void ca_arena_defer(struct ca_arena *arena, void (*release)(void *), void *objec
     arena->cleanups = cleanup;
 }
 
+static void free_child(void *arena)
+{
+    ca_arena_free(arena);
+}
+
+struct ca_arena *ca_child_arena(struct ca_arena *parent)
+{
+    struct ca_arena *child = CA_NEW(parent, struct ca_arena, 1);
+    ca_arena_defer(parent, free_child, child);
+    return child;
+}
+
+void ca_release(void *memory, size_t size)
+{
+    if (size <= LARGE_SIZE)
+        return;
+    struct ca_block *block = (struct ca_block *)memory - 1;
+    *block->link = block->next;
+    if (block->next)
+        block->next->link = block->link;
+    free(block);
+}
+
 static void free_blocks(struct ca_block *block)
 {
     while (block) {

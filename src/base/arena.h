@@ -18,6 +18,10 @@ void ca_arena_reset(struct ca_arena *arena);
 void ca_arena_free(struct ca_arena *arena);
 /* Calls release(object) when the arena is reset, latest first. */
 void ca_arena_defer(struct ca_arena *arena, void (*release)(void *), void *object);
+/* An arena that may be freed early, and otherwise ends with its parent. */
+struct ca_arena *ca_child_arena(struct ca_arena *parent);
+/* Gives back what ca_alloc() made of `size` bytes, if that is large enough to matter. */
+void ca_release(void *memory, size_t size);
 
 _Noreturn void ca_out_of_memory(void);
 /* What to do before the process ends at once: remove unfinished output. */

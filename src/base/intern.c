@@ -1,5 +1,6 @@
 #include "base/intern.h"
 
+#include "base/arena.h"
 #include "base/hash.h"
 #include "base/utf8.h"
 
@@ -10,7 +11,7 @@ struct ca_string_slot {
 
 static void grow(struct ca_strings *strings)
 {
-    size_t count = strings->slot_count ? strings->slot_count * 2 : 512;
+    size_t count = strings->slot_count ? strings->slot_count * 4 : 1024;
     struct ca_string_slot *slots = CA_NEW(strings->arena, struct ca_string_slot, count);
     for (size_t i = 0; i < strings->slot_count; i++) {
         if (!strings->slots[i].text)
@@ -20,6 +21,7 @@ static void grow(struct ca_strings *strings)
             at++;
         slots[at & (count - 1)] = strings->slots[i];
     }
+    ca_release(strings->slots, strings->slot_count * sizeof *slots);
     strings->slots = slots;
     strings->slot_count = count;
 }

@@ -41,7 +41,7 @@ static struct ca_map_slot *find_slot(const struct ca_map *map, struct ca_key key
 
 static void grow(struct ca_map *map)
 {
-    size_t count = map->slot_count ? map->slot_count * 4 : 16;
+    size_t count = map->slot_count ? map->slot_count * (map->slot_count < 1 << 16 ? 4 : 2) : 16;
     struct ca_map_slot *slots = CA_NEW(map->arena, struct ca_map_slot, count);
     for (size_t i = 0; i < map->slot_count; i++) {
         if (!map->slots[i].value)

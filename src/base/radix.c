@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { FEW = 48, MANY = 4096, MAX_DIGIT_BITS = 11 };
+enum { FEW = 48, MANY = 4096, MAX_DIGIT_BITS = 11, FEW_RUNS = 4 };
 
 /* An item is `width` words, the first its key. Callers pass constants, which inlining exploits. */
 struct items {
@@ -46,34 +46,89 @@ SPECIALISED void distribute(struct items from, uint64_t *to, uint64_t least, int
     }
 }
 
+/* Ties go to the left, which keeps it stable. */
+SPECIALISED void merge(struct items from, uint64_t *to, size_t start, size_t middle, size_t end)
+{
+    size_t width = from.width, size = width * sizeof *to;
+    const uint64_t *left = from.words + start * width, *left_end = from.words + middle * width;
+    const uint64_t *right = left_end, *right_end = from.words + end * width;
+    for (to += start * width; left < left_end && right < right_end; to += width) {
+        bool takes_right = (*right ^ from.flip) < (*left ^ from.flip);
+        memcpy(to, takes_right ? right : left, size);
+        right += takes_right * width;
+        left += !takes_right * width;
+    }
+    memcpy(to, left, (size_t)(left_end - left) * sizeof *to);
+    memcpy(to + (left_end - left), right, (size_t)(right_end - right) * sizeof *to);
+}
+
+/* What one look at the keys tells. */
+struct survey {
+    uint64_t least, most;
+    size_t runs;
+    size_t run_starts[FEW_RUNS + 1];
+};
+
+SPECIALISED struct survey survey_of(struct items items)
+{
+    struct survey survey = {UINT64_MAX, 0, 1};
+    for (uint64_t i = 0, before = 0; i < items.count; i++) {
+        uint64_t key = items.words[i * items.width] ^ items.flip;
+        survey.run_starts[CA_MIN(survey.runs, FEW_RUNS)] = i;
+        survey.runs += key < before;
+        survey.least = CA_MIN(survey.least, key);
+        survey.most = CA_MAX(survey.most, key);
+        before = key;
+    }
+    for (size_t run = survey.runs; run <= FEW_RUNS; run++)
+        survey.run_starts[run] = items.count;
+    return survey;
+}
+
+/* Each of these returns the array that holds the result: the items' own, or the spare one. */
+SPECIALISED uint64_t *merge_runs(struct items items, uint64_t *spare, const struct survey *survey)
+{
+    const size_t *starts = survey->run_starts;
+    for (size_t step = 1; step < survey->runs; step *= 2) {
+        for (size_t run = 0; run < survey->runs; run += 2 * step)
+            merge(items, spare, starts[run], starts[run + step], starts[run + 2 * step]);
+        uint64_t *merged = spare;
+        spare = items.words;
+        items.words = merged;
+    }
+    return items.words;
+}
+
+SPECIALISED uint64_t *sort_by_digits(struct items items, uint64_t *spare,
+                                     const struct survey *survey)
+{
+    int key_bits = 64 - __builtin_clzll(survey->most - survey->least);
+    int widest = items.count < MANY ? 8 : MAX_DIGIT_BITS;
+    int passes = (key_bits + widest - 1) / widest, bits = (key_bits + passes - 1) / passes;
+    for (int shift = 0; shift < key_bits; shift += bits) {
+        uint64_t *sorted = spare;
+        distribute(items, sorted, survey->least, shift, bits);
+        spare = items.words;
+        items.words = sorted;
+    }
+    return items.words;
+}
+
+/* Profilers often write a table as a few sorted lists, one for each thread or stream. */
 SPECIALISED void sort_items(struct items items)
 {
     if (items.count <= FEW) {
         insertion_sort(items);
         return;
     }
-    uint64_t least = UINT64_MAX, most = 0;
-    bool sorted = true;
-    for (size_t i = 0; i < items.count; i++) {
-        uint64_t key = items.words[i * items.width] ^ items.flip;
-        sorted &= key >= most;
-        least = CA_MIN(least, key);
-        most = CA_MAX(most, key);
-    }
-    if (sorted)
+    struct survey survey = survey_of(items);
+    if (survey.runs == 1)
         return;
-    int key_bits = 64 - __builtin_clzll(most - least);
-    int widest = items.count < MANY ? 8 : MAX_DIGIT_BITS;
-    int passes = (key_bits + widest - 1) / widest, bits = (key_bits + passes - 1) / passes;
-    uint64_t *home = items.words,
-             *spare = ca_realloc(NULL, items.count * items.width, sizeof *spare);
-    for (int shift = 0; shift < key_bits; shift += bits) {
-        uint64_t *to = items.words == home ? spare : home;
-        distribute(items, to, least, shift, bits);
-        items.words = to;
-    }
-    if (items.words != home)
-        memcpy(home, spare, items.count * items.width * sizeof *spare);
+    uint64_t *spare = ca_realloc(NULL, items.count * items.width, sizeof *spare);
+    uint64_t *sorted = survey.runs <= FEW_RUNS ? merge_runs(items, spare, &survey)
+                                               : sort_by_digits(items, spare, &survey);
+    if (sorted == spare)
+        memcpy(items.words, spare, items.count * items.width * sizeof *spare);
     free(spare);
 }
 

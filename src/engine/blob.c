@@ -42,7 +42,7 @@ const void *ca_blob_load(struct ca_job *job, struct ca_blob blob)
 }
 
 /* Each quartile lies between two values, so six are sought. */
-enum { TARGET_COUNT = 6, PIVOT_COUNT = 15, FEW_VALUES = 1 << 14 };
+enum { TARGET_COUNT = 6, PIVOT_COUNT = 15, FEW_VALUES = 1 << 14, SHORT_RUN = 128 };
 
 struct pool {
     struct ca_job *job;
@@ -148,6 +148,14 @@ static struct ca_stats select_quartiles(struct pool *pool)
     return stats;
 }
 
+static int64_t *join_runs(const struct pool *pool, size_t size)
+{
+    char *values = ca_alloc_raw(ca_scratch(pool->job), size, 1), *at = values;
+    for (size_t row = 0; row < pool->rows.count; at += blob_at(pool, row++).size)
+        ca_blob_read(pool->job, blob_at(pool, row), 0, blob_at(pool, row).size, at);
+    return (int64_t *)(void *)values;
+}
+
 struct ca_stats ca_pooled_stats(struct ca_job *job, const struct ca_group *group,
                                 const char *column)
 {
@@ -158,10 +166,9 @@ struct ca_stats ca_pooled_stats(struct ca_job *job, const struct ca_group *group
     size_t size = 0;
     for (size_t row = 0; row < pool.rows.count; row++)
         size += blob_at(&pool, row).size;
-    if (size > FEW_VALUES * sizeof(int64_t))
+    /* Searching pays only where runs are long; short ones cost less to sort together. */
+    size_t count = size / sizeof(int64_t);
+    if (count > FEW_VALUES && count > SHORT_RUN * pool.rows.count)
         return select_quartiles(&pool);
-    char *values = ca_alloc_raw(ca_scratch(job), size, 1), *at = values;
-    for (size_t row = 0; row < pool.rows.count; at += blob_at(&pool, row++).size)
-        ca_blob_read(job, blob_at(&pool, row), 0, blob_at(&pool, row).size, at);
-    return ca_stats_of((int64_t *)(void *)values, size / sizeof(int64_t));
+    return ca_stats_of(join_runs(&pool, size), count);
 }

@@ -50,15 +50,17 @@ struct ca_shelf {
     uint64_t collected_in; /* the round in which the leader last had them all */
 };
 
-enum { CA_STRING_CACHE_SIZE = 4096 };
-
 struct ca_worker {
     struct ca_arena scratch;
     struct ca_arena blobs;
     struct ca_cached_string {
         const char *given;
         ca_str kept;
-    } strings[CA_STRING_CACHE_SIZE];
+    } by_address[1 << 12];
+    struct ca_hashed_string {
+        uint64_t hash;
+        ca_str kept;
+    } by_content[1 << 14];
 };
 
 struct ca_engine {

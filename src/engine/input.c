@@ -97,8 +97,10 @@ bool ca_input_open(struct ca_input *input, struct ca_error *err)
 
 struct ca_load_request ca_load_request_for(const struct ca_input *input)
 {
-    return (struct ca_load_request){
-        .step = input->selection->step, .rules = &input->rules, .hints = &input->selection->logs};
+    return (struct ca_load_request){.step = input->selection->step,
+                                    .rules = &input->rules,
+                                    .hints = &input->selection->logs,
+                                    .threads = input->resources->jobs};
 }
 
 struct ca_rank_data *ca_load_source(const struct ca_input *input, struct ca_arena *arena,

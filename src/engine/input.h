@@ -43,6 +43,11 @@ static inline size_t ca_memory_for_ranks(const struct ca_resources *resources)
     return resources->memory_limit / 5 * 2;
 }
 
+/* The threads, out of --jobs, that one rank has to itself. */
+struct ca_crew {
+    size_t first, count;
+};
+
 /* `slot` is below ca_slot_count(), and is the rank's own from `visit` until `commit`. */
 struct ca_pass {
     struct ca_needs needs;
@@ -50,7 +55,7 @@ struct ca_pass {
     /* May be NULL. It is asked about every rank, though the first pass over an input skips none. */
     bool (*wants)(void *context, int32_t rank);
     /* On any thread. */
-    void (*visit)(void *context, struct ca_rank_data *rank, size_t slot, size_t thread);
+    void (*visit)(void *context, struct ca_rank_data *rank, size_t slot, struct ca_crew crew);
     /* In rank order, one at a time, after each visit. False ends the pass. */
     bool (*commit)(void *context, const struct ca_rank_data *rank, size_t slot);
     bool commit_reads_rank; /* otherwise the rank is gone by then, and NULL is passed */

@@ -1,8 +1,8 @@
 /* One pass over the ranks of an input. */
 #include "base/arena.h"
 #include "base/log.h"
+#include "base/pipeline.h"
 #include "engine/census.h"
-#include "engine/pipeline.h"
 #include "engine/together/ranks.h"
 
 struct slot {
@@ -54,7 +54,9 @@ static void load_and_visit(void *context, size_t slot_number, size_t thread)
 #ifdef CA_CHECK_READS
         ca_hide_unneeded(data, &passing->pass->needs);
 #endif
-        passing->pass->visit(passing->pass->context, data, slot_number, thread);
+        size_t count = passing->request.threads;
+        passing->pass->visit(passing->pass->context, data, slot_number,
+                             (struct ca_crew){thread * count, count});
     }
     if (!is_kept)
         ca_arena_reset(arena);
@@ -86,6 +88,16 @@ static bool post_rank(void *context, size_t slot_number)
     return true;
 }
 
+/* How many ranks will be in memory together, at most. Any other threads can help with those. */
+static size_t count_at_once(const struct passing *passing, size_t memory)
+{
+    size_t smallest = SIZE_MAX, count = passing->census.input->resources->jobs;
+    CA_FOR (errand, &passing->wanted)
+        smallest = CA_MIN(smallest, ca_memory_to_read(errand->source) + 1);
+    count = CA_MIN(count, CA_MIN(passing->wanted.count, memory / smallest));
+    return CA_MAX(count, 1);
+}
+
 static bool read_wanted(struct passing *passing, bool (*commit)(void *context, size_t slot))
 {
     const struct ca_resources *resources = passing->census.input->resources;
@@ -97,8 +109,9 @@ static bool read_wanted(struct passing *passing, bool (*commit)(void *context, s
         .memory = ca_memory_for_ranks(resources),
         .holds_memory_to_commit = passing->pass->commit_reads_rank,
     };
-    bool completed =
-        ca_run_pipeline(&pipeline, CA_MIN(resources->jobs, CA_MAX(passing->wanted.count, 1)));
+    size_t at_once = count_at_once(passing, pipeline.memory);
+    passing->request.threads = resources->jobs / at_once;
+    bool completed = ca_run_pipeline(&pipeline, at_once);
     for (size_t i = 0; i < resources->jobs; i++)
         ca_arena_free(&passing->rank_arenas[i]);
     return completed;

@@ -1,6 +1,7 @@
 #include "engine/load_command.h"
 
 #include "base/log.h"
+#include "base/pipeline.h"
 #include "engine/input.h"
 #include "export/db_file.h"
 #include "export/output.h"
@@ -12,6 +13,7 @@ struct storing {
     struct ca_db_file file;
     struct ca_db_writer *tables[CA_SCHEMA_SIZE], *catalogue, *issues;
     size_t rows[CA_SCHEMA_SIZE];
+    size_t *threads; /* of the rank in each slot */
 };
 
 static bool create_tables(struct storing *storing, struct ca_error *err)
@@ -31,9 +33,10 @@ static bool create_tables(struct storing *storing, struct ca_error *err)
            ca_db_file_begin_rows(file, err);
 }
 
-static void narrow_rank(void *context, struct ca_rank_data *data, size_t slot, size_t thread)
+static void narrow_rank(void *context, struct ca_rank_data *data, size_t slot, struct ca_crew crew)
 {
-    (void)context, (void)slot, (void)thread;
+    struct storing *storing = context;
+    storing->threads[slot] = crew.count;
     if (CA_KNOWN(data->selected_step))
         ca_keep_selected_step(data);
 }
@@ -41,17 +44,19 @@ static void narrow_rank(void *context, struct ca_rank_data *data, size_t slot, s
 static bool store_rank(void *context, const struct ca_rank_data *data, size_t slot)
 {
     struct storing *storing = context;
-    (void)slot;
+    struct stored_rows ranges[CA_SCHEMA_SIZE];
+    size_t count = 0;
     for (size_t i = 0; i < CA_SCHEMA_SIZE; i++) {
         struct ca_rows rows = ca_rank_all_rows(&data->rank, ca_schema[i]);
-        struct stored_rows range = {data->rank.id, ca_schema[i]->id, (int64_t)storing->rows[i] + 1};
-        for (size_t id = 0; id < rows.count; id++)
-            range.last_rowid = ca_db_file_add_row(storing->tables[i], ca_row(rows, id),
-                                                  data->rank.id, (int64_t)id);
-        if (rows.count)
-            ca_db_file_add_row(storing->catalogue, &range, 0, 0);
+        if (!rows.count)
+            continue;
+        ca_db_file_add_rows(storing->tables[i], rows, data->rank.id, storing->threads[slot]);
+        ranges[count++] =
+            (struct stored_rows){data->rank.id, ca_schema[i]->id, (int64_t)storing->rows[i] + 1,
+                                 (int64_t)(storing->rows[i] + rows.count)};
         storing->rows[i] += rows.count;
     }
+    ca_db_file_add_rows(storing->catalogue, (struct ca_rows){ranges, count, sizeof *ranges}, 0, 1);
     return !storing->file.pages.problem;
 }
 
@@ -63,13 +68,15 @@ static bool write_file(struct storing *storing, struct ca_input *input, struct c
         return false;
     struct ca_pass pass = {
         .context = storing, .visit = narrow_rank, .commit = store_rank, .commit_reads_rank = true};
+    storing->threads = CA_NEW(input->arena, size_t, ca_slot_count(input->resources->jobs));
     memset(&pass.needs, 0xFF, sizeof pass.needs);
     bool writable =
         ca_db_file_create(&storing->file, input->arena, path, err) && create_tables(storing, err);
     bool readable = writable && ca_input_pass(input, &pass, err);
     if (readable) {
-        CA_FOR (issue, &input->issues->all)
-            ca_db_file_add_row(storing->issues, issue, 0, 0);
+        struct ca_rows issues = {input->issues->all.items, input->issues->all.count,
+                                 sizeof(struct input_issue)};
+        ca_db_file_add_rows(storing->issues, issues, 0, 1);
         writable = ca_db_file_end_rows(&storing->file, err);
     }
     ca_db_file_close(&storing->file);

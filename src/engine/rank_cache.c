@@ -92,6 +92,7 @@ static bool load_batch(struct cache *cache, struct ca_error *err)
     cache->request.needs = cache->supply.needs;
     if (CA_KNOWN(cache->request.step))
         ca_need_steps(&cache->request.needs);
+    cache->request.threads = input->resources->jobs / CA_MAX(cache->batch.count, 1);
     ca_parallel_for(input->resources->jobs, cache->batch.count, load_entry, cache);
     size_t counted_before = cache->counted;
     CA_FOR (each, &cache->batch) {

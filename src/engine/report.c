@@ -80,7 +80,7 @@ static void add_withdrawn(struct ca_engine *engine, struct ca_report *report, st
 
 struct ca_report ca_build_report(struct ca_engine *engine)
 {
-    struct ca_report report = {engine->request->file_stem};
+    struct ca_report report = {engine->request->file_stem, engine->request->resources.jobs};
     struct ca_map seen = CA_MAP(&engine->arena, bool);
     add_overview(engine, &report);
     add_sections(engine, &report, &seen, true);

@@ -1,5 +1,6 @@
 /* One pass over the ranks for the map stages of several recipes. */
-#include "engine/pipeline.h"
+#include "base/pipeline.h"
+#include "base/threads.h"
 #include "engine/together/together.h"
 
 struct mapping {
@@ -52,18 +53,34 @@ static bool has_facts(struct ca_job *job, const struct ca_rank *rank)
     return true;
 }
 
-static void map_rank(void *context, struct ca_rank_data *data, size_t slot, size_t thread)
+struct visit {
+    struct mapping *mapping;
+    const struct ca_rank *rank;
+    size_t slot;
+    struct ca_worker *workers;
+};
+
+static void map_instance(void *context, size_t at, size_t thread)
+{
+    const struct visit *visit = context;
+    struct mapping *mapping = visit->mapping;
+    struct ca_instance *instance = mapping->instances[at];
+    struct ca_job job = {mapping->engine, instance, &visit->workers[thread],
+                         outbox_of(mapping, visit->slot, at), visit->rank};
+    if (instance_wants(mapping, at, visit->rank->id))
+        ca_end_callback(&job,
+                        has_facts(&job, visit->rank) && instance->stage->map(&job, visit->rank));
+}
+
+static void map_rank(void *context, struct ca_rank_data *data, size_t slot, struct ca_crew crew)
 {
     struct mapping *mapping = context;
+    struct visit visit = {mapping, &data->rank, slot, &mapping->engine->workers[crew.first]};
     mapping->ranks[slot] = data->rank.id;
-    for (size_t at = 0; at < mapping->count; at++) {
-        struct ca_instance *instance = mapping->instances[at];
-        struct ca_job job = {mapping->engine, instance, &mapping->engine->workers[thread],
-                             outbox_of(mapping, slot, at), &data->rank};
-        if (instance_wants(mapping, at, data->rank.id))
-            ca_end_callback(&job, has_facts(&job, &data->rank) &&
-                                      instance->stage->map(&job, &data->rank));
-    }
+    for (size_t at = 0; at < mapping->count; at++)
+        if (mapping->instances[at]->recipe->changes_input) /* two may change the same file */
+            crew.count = 1;
+    ca_parallel_for(crew.count, mapping->count, map_instance, &visit);
 }
 
 static void note_skip(struct mapping *mapping, struct ca_instance *instance, int32_t rank,

@@ -1,5 +1,5 @@
 /* A reduce stage: the table is sorted by its key, and runs of whole groups go to the workers. */
-#include "engine/pipeline.h"
+#include "base/pipeline.h"
 #include "engine/together/together.h"
 
 enum { ROWS_PER_BATCH = 512 };

@@ -30,21 +30,30 @@ struct ca_string_pool *ca_string_pool_new(struct ca_arena *arena)
     return pool;
 }
 
+/* Each rank has its own copy of the same names, so a worker also remembers them by content. */
+static ca_str pool_by_content(struct ca_engine *engine, struct ca_worker *worker, const char *text)
+{
+    struct ca_text whole = ca_text_of(text);
+    uint64_t hash = ca_hash_bytes(text, whole.len);
+    struct ca_hashed_string *known = &worker->by_content[hash % CA_COUNT(worker->by_content)];
+    if (known->kept && known->hash == hash && strcmp(known->kept, text) == 0)
+        return known->kept;
+    struct shard *shard = &engine->strings->shards[(hash >> 32) % SHARD_COUNT];
+    pthread_mutex_lock(&shard->lock);
+    *known = (struct ca_hashed_string){hash, ca_strings_add(&shard->strings, whole)};
+    pthread_mutex_unlock(&shard->lock);
+    return known->kept;
+}
+
 ca_str ca_pool_string(struct ca_engine *engine, struct ca_worker *worker, const char *text)
 {
     if (!text)
         return NULL;
     /* The same address may hold another text by now, hence the comparison. */
     struct ca_cached_string *cached =
-        &worker->strings[ca_mix(0, (uintptr_t)text) % CA_STRING_CACHE_SIZE];
-    if (cached->given == text && (cached->kept == text || strcmp(cached->kept, text) == 0))
-        return cached->kept;
-    struct ca_text whole = ca_text_of(text);
-    struct shard *shard =
-        &engine->strings->shards[(ca_hash_bytes(text, whole.len) >> 32) % SHARD_COUNT];
-    pthread_mutex_lock(&shard->lock);
-    *cached = (struct ca_cached_string){text, ca_strings_add(&shard->strings, whole)};
-    pthread_mutex_unlock(&shard->lock);
+        &worker->by_address[ca_mix(0, (uintptr_t)text) % CA_COUNT(worker->by_address)];
+    if (cached->given != text || (cached->kept != text && strcmp(cached->kept, text) != 0))
+        *cached = (struct ca_cached_string){text, pool_by_content(engine, worker, text)};
     return cached->kept;
 }
 

@@ -15,26 +15,8 @@ static bool holds(const ca_str_vec *names, const char *name)
     return false;
 }
 
-static void write_rows(struct ca_arena *arena, struct ca_db_writer *writer,
-                       const struct ca_store *store)
-{
-    const struct ca_table *table = store->table;
-    const struct ca_column *counter = NULL;
-    for (size_t i = 0; i < table->column_count; i++)
-        counter = table->columns[i].counts_rows ? &table->columns[i] : counter;
-    char *numbered = ca_alloc_raw(arena, 1, table->row_size);
-    int64_t number = 0;
-    struct ca_cursor cursor = ca_cursor_on(store);
-    for (const void *row; (row = ca_cursor_next(&cursor));) {
-        if (counter) {
-            row = memcpy(numbered, row, table->row_size);
-            CA_FIELD(int64_t, counter, numbered) = number++;
-        }
-        ca_db_file_add_row(writer, row, 0, 0);
-    }
-}
-
-static bool write_tables(struct ca_db_file *file, const ca_store_list *tables, struct ca_error *err)
+static bool write_tables(struct ca_db_file *file, const ca_store_list *tables, size_t threads,
+                         struct ca_error *err)
 {
     struct ca_db_writer **writers = CA_NEW(file->arena, struct ca_db_writer *, tables->count);
     for (size_t i = 0; i < tables->count; i++) {
@@ -47,7 +29,8 @@ static bool write_tables(struct ca_db_file *file, const ca_store_list *tables, s
     if (!ca_db_file_begin_rows(file, err))
         return false;
     for (size_t i = 0; i < tables->count; i++)
-        write_rows(file->arena, writers[i], tables->items[i]);
+        if (writers[i])
+            ca_db_file_add_store(writers[i], tables->items[i], threads);
     return ca_db_file_end_rows(file, err);
 }
 
@@ -145,7 +128,8 @@ bool ca_export_database(const struct ca_report *report, struct ca_output *output
     bool ok = path != NULL;
     if (ok) {
         struct ca_db_file file;
-        ok = ca_db_file_create(&file, &arena, path, err) && write_tables(&file, &tables, err) &&
+        ok = ca_db_file_create(&file, &arena, path, err) &&
+             write_tables(&file, &tables, report->threads, err) &&
              carry_over(&file, final, &replaced, err);
         ca_db_file_close(&file);
     }

@@ -1,30 +1,9 @@
-#include "export/db_file.h"
-
-#include "base/sqlite_format.h"
+#include "export/db_writer.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sqlite3.h>
 #include <unistd.h>
-
-/* What SQLite would turn a value into on storing it in the column. */
-enum affinity { AS_GIVEN, AS_TEXT, AS_INTEGER };
-
-struct stored_column {
-    struct ca_column column;
-    enum affinity affinity;
-    const char *last_text; /* neighbouring rows repeat their texts */
-    size_t last_len;
-};
-
-struct ca_db_writer {
-    struct ca_db_file *file;
-    const struct ca_table *table;
-    bool with_rank;
-    CA_VEC(struct stored_column) columns;
-    uint8_t *types;
-    struct ca_btree tree;
-};
 
 bool ca_db_file_run(struct ca_db_file *file, const char *sql, struct ca_error *err)
 {
@@ -44,8 +23,7 @@ bool ca_db_file_run(struct ca_db_file *file, const char *sql, struct ca_error *e
 bool ca_db_file_create(struct ca_db_file *file, struct ca_arena *arena, const char *path,
                        struct ca_error *err)
 {
-    *file = (struct ca_db_file){arena, path, .pages = {.fd = -1, .pending = {.arena = arena}},
-                                .record = {.arena = arena}};
+    *file = (struct ca_db_file){arena, path, .pages = {.fd = -1, .pending = {.arena = arena}}};
     return ca_db_file_run(file, "BEGIN; PRAGMA user_version = 0", err);
 }
 
@@ -90,7 +68,6 @@ struct ca_db_writer *ca_db_file_add_table(struct ca_db_file *file, const struct 
     ca_put(&sql, ")");
     if (!ca_db_file_run(file, ca_buffer_text(&sql), err))
         return NULL;
-    writer->types = ca_alloc(file->arena, table->column_count + 2, 9);
     writer->tree = (struct ca_btree){&file->pages, root_page_of(file, ca_table_name(table))};
     CA_PUSH(file->arena, &file->tables, writer);
     return writer;
@@ -107,83 +84,6 @@ bool ca_db_file_begin_rows(struct ca_db_file *file, struct ca_error *err)
         return ca_fail(err, "%s", strerror(errno));
     file->pages.page_count = (uint32_t)(lseek(file->pages.fd, 0, SEEK_END) / CA_PAGE_SIZE);
     return true;
-}
-
-/* Each of these appends a value's bytes and returns its serial type. */
-static inline uint64_t put_big_endian(struct ca_buffer *body, uint64_t bits, size_t size,
-                                      uint64_t type)
-{
-    bits = htobe64(bits << (64 - 8 * size));
-    memcpy(ca_buffer_room(body, sizeof bits), &bits, sizeof bits);
-    body->len += size;
-    return type;
-}
-
-static inline uint64_t put_integer(struct ca_buffer *body, int64_t value)
-{
-    static const uint8_t sizes[] = {1, 2, 3, 4, 6, 6, 8, 8}, types[] = {1, 2, 3, 4, 5, 5, 6, 6};
-    if (value == 0 || value == 1)
-        return CA_SQLITE_ZERO + (uint64_t)value;
-    int extra_bytes = (63 - __builtin_clrsbll(value)) / 8;
-    return put_big_endian(body, (uint64_t)value, sizes[extra_bytes], types[extra_bytes]);
-}
-
-static inline uint64_t put_real(struct ca_buffer *body, double value, bool may_be_integer)
-{
-    if (may_be_integer && fabs(value) < 9e18 && value == (double)(int64_t)value)
-        return put_integer(body, (int64_t)value);
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return put_big_endian(body, bits, sizeof bits, CA_SQLITE_REAL);
-}
-
-static inline uint64_t put_cell(struct ca_buffer *body, struct stored_column *stored,
-                                const void *row)
-{
-    struct ca_value value = ca_exported_cell(&stored->column, row);
-    size_t start = body->len;
-    if (value.kind == CA_VALUE_NULL)
-        return 0;
-    if (value.kind == CA_VALUE_TEXT) {
-        if (value.text != stored->last_text)
-            stored->last_len = strlen(stored->last_text = value.text);
-        ca_put_bytes(body, value.text, stored->last_len);
-    } else if (stored->affinity != AS_TEXT) {
-        return value.kind == CA_VALUE_INT
-                   ? put_integer(body, value.integer)
-                   : put_real(body, value.real, stored->affinity == AS_INTEGER);
-    } else if (value.kind == CA_VALUE_INT) {
-        ca_put_int(body, value.integer);
-    } else {
-        ca_put_real(body, value.real);
-    }
-    return CA_SQLITE_FIRST_TEXT + 2 * (body->len - start);
-}
-
-int64_t ca_db_file_add_row(struct ca_db_writer *writer, const void *row, int32_t rank, int64_t id)
-{
-    /* The values come first, with room before them for the header, whose size is not yet known. */
-    struct ca_buffer *body = &writer->file->record;
-    size_t header_room = (writer->columns.count + 3) * 9;
-    body->len = 0;
-    ca_buffer_room(body, header_room);
-    body->len = header_room;
-    uint8_t *types = writer->types;
-    if (writer->with_rank) {
-        *types++ = (uint8_t)put_integer(body, rank);
-        *types++ = (uint8_t)put_integer(body, id);
-    }
-    CA_FOR (column, &writer->columns) {
-        if (writer->with_rank && id == 0)
-            column->last_text = NULL; /* the strings of the rank before are gone */
-        types = ca_put_varint(types, put_cell(body, column, row));
-    }
-    size_t types_size = (size_t)(types - writer->types);
-    size_t header_size = types_size + 1 + (types_size + 1 >= 0x80) + (types_size + 2 >= 0x4000);
-    uint8_t *record = (uint8_t *)body->data + header_room - header_size;
-    memcpy(ca_put_varint(record, header_size), writer->types, types_size);
-    ca_btree_append(&writer->tree, record, header_size + body->len - header_room);
-    return writer->tree.last_rowid;
 }
 
 static bool create_index(struct ca_db_writer *writer, struct ca_error *err)

@@ -6,7 +6,7 @@
 #define CA_EXPORT_DB_FILE_H
 
 #include "export/btree.h"
-#include "schema/table.h"
+#include "store/store.h"
 
 #include <clusteran/error.h>
 
@@ -16,7 +16,6 @@ struct ca_db_file {
     struct sqlite3 *sql; /* while no rows are being added */
     struct ca_page_file pages;
     CA_VEC(struct ca_db_writer *) tables;
-    struct ca_buffer record;
 };
 
 /* The order of calls: create, add each table, begin rows, add rows, end rows, close. */
@@ -26,8 +25,11 @@ CA_MUST_USE bool ca_db_file_create(struct ca_db_file *file, struct ca_arena *are
 struct ca_db_writer *ca_db_file_add_table(struct ca_db_file *file, const struct ca_table *table,
                                           bool with_rank, struct ca_error *err);
 CA_MUST_USE bool ca_db_file_begin_rows(struct ca_db_file *file, struct ca_error *err);
-/* Returns the row's rowid. `rank` and `id` count only for a table that has them. */
-int64_t ca_db_file_add_row(struct ca_db_writer *writer, const void *row, int32_t rank, int64_t id);
+/* Rowids count from 1. `rank` is only for a table that has it; ids start at 0 in each call. */
+void ca_db_file_add_rows(struct ca_db_writer *writer, struct ca_rows rows, int32_t rank,
+                         size_t threads);
+void ca_db_file_add_store(struct ca_db_writer *writer, const struct ca_store *store,
+                          size_t threads);
 /* Also makes the tables' indexes. */
 CA_MUST_USE bool ca_db_file_end_rows(struct ca_db_file *file, struct ca_error *err);
 /* Runs statements, before the rows are begun or after they are ended. */

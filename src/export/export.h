@@ -25,6 +25,7 @@ struct ca_section {
 
 struct ca_report {
     const char *file_stem; /* "cluster_analysis" */
+    size_t threads;        /* that an exporter may use */
     ca_str_vec overview;   /* what was read */
     CA_VEC(struct ca_section) sections;
     const struct ca_store *issues;

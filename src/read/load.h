@@ -12,6 +12,7 @@ struct ca_load_request {
     int32_t step; /* --step_id, or unknown */
     const struct ca_kernel_rules *rules;
     const struct ca_telemetry_hints *hints;
+    size_t threads; /* for this one rank; more than one when there are fewer ranks than cores */
 };
 
 /*

@@ -38,7 +38,7 @@ const char *ca_tree_text(const cJSON *object, const char *key)
     return cJSON_GetStringValue(ca_tree_get(object, key));
 }
 
-static double number_of(const cJSON *item)
+double ca_tree_number(const cJSON *item)
 {
     double number;
     if (item && cJSON_IsNumber(item))
@@ -48,7 +48,7 @@ static double number_of(const cJSON *item)
 
 double ca_tree_real(const cJSON *object, const char *key)
 {
-    return number_of(ca_tree_get(object, key));
+    return ca_tree_number(ca_tree_get(object, key));
 }
 
 int64_t ca_tree_int(const cJSON *object, const char *key)
@@ -58,18 +58,4 @@ int64_t ca_tree_int(const cJSON *object, const char *key)
         return exact;
     double number = ca_tree_real(object, key);
     return fabs(number) < 9e18 && number == rint(number) ? (int64_t)number : CA_NULL64;
-}
-
-ca_i32_vec ca_tree_ranks(struct ca_arena *arena, const cJSON *list)
-{
-    const char *text = cJSON_GetStringValue(list);
-    ca_i32_vec ranks = ca_parse_ranks(arena, ca_contains(text, "...") ? NULL : text);
-    const cJSON *item;
-    cJSON_ArrayForEach (item, list) {
-        double rank = number_of(item);
-        if (!(rank >= 0 && rank <= INT32_MAX))
-            return (ca_i32_vec){0};
-        CA_PUSH(arena, &ranks, (int32_t)rank);
-    }
-    return ranks;
 }

@@ -13,9 +13,8 @@ const cJSON *ca_read_tree(struct ca_arena *arena, const char *path, struct ca_er
 const cJSON *ca_tree_get(const cJSON *object, const char *key);
 const char *ca_tree_text(const cJSON *object, const char *key);
 /* Numbers may be quoted. Anything else is unknown. */
+double ca_tree_number(const cJSON *item);
 double ca_tree_real(const cJSON *object, const char *key);
 int64_t ca_tree_int(const cJSON *object, const char *key);
-/* An array of ranks, or such a list in a string; nothing if that has been cut with "...". */
-ca_i32_vec ca_tree_ranks(struct ca_arena *arena, const cJSON *list);
 
 #endif

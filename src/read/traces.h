@@ -2,6 +2,7 @@
 #ifndef CA_READ_TRACES_H
 #define CA_READ_TRACES_H
 
+#include "read/flows.h"
 #include "read/loader.h"
 #include "read/scan/trace.h"
 
@@ -33,36 +34,5 @@ struct ca_op_args ca_wanted_op_args(const struct ca_loader *loader, struct ca_op
 struct framework_op *ca_add_traced_op(struct ca_loader *loader, const struct ca_event *event,
                                       struct ca_interval span, enum ca_op_kind kind,
                                       const struct ca_op_args *args);
-
-struct ca_flow_end {
-    ca_ns time;
-    int32_t lane;
-};
-
-struct ca_flow {
-    struct ca_flow_end from, to;
-};
-
-/* The arrows of one category. Start it with ca_flows_in(). */
-struct ca_flows {
-    CA_VEC(struct ca_flow) whole;
-    struct ca_map halves;  /* by id, until the other end is seen */
-    struct ca_flow latest; /* the two ends are mostly neighbours, and then need no map */
-    uint64_t latest_id;
-    bool has_latest;
-};
-
-struct ca_flows ca_flows_in(struct ca_arena *arena);
-/* Arrows that share an id are paired in the order of their ends. */
-void ca_add_flow_end(struct ca_flows *flows, const struct ca_event *event, int32_t lane);
-
-/* These need sorted events. The position of the first row of a table that starts at or after a
- * time. */
-size_t ca_first_starting_at(const struct ca_rank_data *data, enum ca_schema_index table,
-                            ca_ns time);
-/* The innermost call that begins just there and is no Python frame, or unknown. */
-int32_t ca_op_at(const struct ca_rank_data *data, struct ca_flow_end place);
-/* Makes each arrow's source the `origin` of its target; `shift` is added to their times. */
-void ca_link_origins(struct ca_rank_data *data, const struct ca_flows *flows, ca_ns shift);
 
 #endif

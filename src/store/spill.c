@@ -11,10 +11,10 @@
 
 void ca_spill_init(struct ca_spill *spill, const char *directory, size_t memory_limit)
 {
-    /* The remainder is for ranks being read, the run's strings and the recipes' own memory. */
+    /* The remainder is for ranks being read or else a sort, and for strings and recipes. */
     *spill = (struct ca_spill){.directory = directory,
-                               .budget = memory_limit / 10 * 3,
-                               .sort_budget = memory_limit / 5,
+                               .budget = memory_limit / 5 * 2,
+                               .sort_budget = memory_limit / 3,
                                .fd = -1};
     pthread_mutex_init(&spill->lock, NULL);
 }

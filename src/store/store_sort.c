@@ -74,35 +74,54 @@ static void merge_runs(struct ca_store *store, const struct ca_order *order, str
     free(merge.heap);
 }
 
-static void make_runs(const struct ca_store *store, const struct ca_order *order, struct run *runs,
-                      size_t run_count, size_t run_length)
+/* Room to sort one run. */
+struct workbench {
+    char *rows;
+    struct ca_keyed *items;
+    size_t capacity, count;
+};
+
+static void sort_next_run(struct workbench *bench, struct ca_cursor *cursor,
+                          const struct ca_order *order)
 {
-    size_t size = store->table->row_size;
-    char *rows = ca_realloc(NULL, run_length, size);
-    struct ca_keyed *items = ca_realloc(NULL, run_length, sizeof *items);
-    struct ca_cursor cursor = ca_cursor_on(store);
-    for (size_t run = 0; run < run_count; run++) {
-        size_t count = 0;
-        for (const void *row; count < run_length && (row = ca_cursor_next(&cursor)); count++)
-            items[count].row = (uintptr_t)memcpy(rows + count * size, row, size);
-        ca_sort_addresses(order, items, count);
-        ca_store_init(&runs[run].rows, store->table, store->spill);
-        for (size_t i = 0; i < count; i++)
-            ca_store_append(&runs[run].rows, ca_keyed_row(&items[i]), 1);
+    size_t size = cursor->store->table->row_size, count = 0;
+    for (const void *row; count < bench->capacity && (row = ca_cursor_next(cursor)); count++)
+        bench->items[count].row = (uintptr_t)memcpy(bench->rows + count * size, row, size);
+    ca_sort_addresses(order, bench->items, count);
+    bench->count = count;
+}
+
+static void append_run(struct ca_store *store, const struct workbench *bench)
+{
+    enum { PREFETCH_DISTANCE = 8 };
+    for (size_t i = 0; i < bench->count; i++) {
+        if (i + PREFETCH_DISTANCE < bench->count)
+            __builtin_prefetch(ca_keyed_row(&bench->items[i + PREFETCH_DISTANCE]));
+        ca_store_append(store, ca_keyed_row(&bench->items[i]), 1);
     }
-    ca_cursor_close(&cursor);
-    free(items);
-    free(rows);
 }
 
 static void sort_on_disk(struct ca_store *store, const struct ca_order *order)
 {
-    size_t fitting = store->spill->sort_budget / (store->table->row_size + SORT_BYTES_PER_ROW);
+    size_t row_size = store->table->row_size;
+    size_t fitting = store->spill->sort_budget / (row_size + SORT_BYTES_PER_ROW);
     size_t run_length = CA_MIN(CA_MAX(fitting, SHORTEST_RUN), store->count);
     size_t run_count = (store->count + run_length - 1) / run_length;
     struct run *runs = ca_calloc(run_count, sizeof *runs);
-    make_runs(store, order, runs, run_count, run_length);
-    ca_store_clear(store);
+    struct workbench bench = {ca_realloc(NULL, run_length, row_size),
+                              ca_realloc(NULL, run_length, sizeof *bench.items), run_length};
+    struct ca_cursor cursor = ca_cursor_on(store);
+    for (size_t run = 0; run < run_count; run++) {
+        sort_next_run(&bench, &cursor, order);
+        if (run + 1 == run_count) { /* first, so that the last run can have its memory */
+            ca_cursor_close(&cursor);
+            ca_store_clear(store);
+        }
+        ca_store_init(&runs[run].rows, store->table, store->spill);
+        append_run(run_count == 1 ? store : &runs[run].rows, &bench);
+    }
+    free(bench.items);
+    free(bench.rows);
     merge_runs(store, order, runs, run_count);
     for (size_t i = 0; i < run_count; i++)
         ca_store_clear(&runs[i].rows);

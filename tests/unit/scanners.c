@@ -30,13 +30,19 @@ static void note_header(void *seen, struct ca_text key, struct ca_json_value val
     ca_printf(seen, "%s=%s;", ca_text_copy(&arena, key), ca_text_copy(&arena, value.text));
 }
 
+/* Also checks that a second thread makes no difference. */
 static const char *scan(const char *path, struct ca_trace_outcome *outcome)
 {
-    struct ca_buffer seen = {.arena = &arena};
+    struct ca_buffer seen = {.arena = &arena}, relayed = seen;
+    struct ca_error err;
     struct ca_trace_handler handler = {&seen, (const char *const[]){"keep"}, 1, note_event,
                                        note_header};
-    return ca_scan_trace(path, &handler, outcome, &(struct ca_error){{0}}) ? ca_buffer_text(&seen)
-                                                                           : NULL;
+    if (!ca_scan_trace(path, &handler, outcome, &err))
+        return NULL;
+    handler.context = &relayed;
+    assert_true(ca_relay_trace(path, &handler, outcome, &err));
+    assert_string_equal(ca_buffer_text(&relayed), ca_buffer_text(&seen));
+    return ca_buffer_text(&seen);
 }
 
 static const char *write_gzip(const char *text)
@@ -73,13 +79,14 @@ TEST(a_trace_cut_at_any_byte_is_reported_and_keeps_whole_events)
     }
 }
 
-/* More keys than the scanner remembers, in changing order and spacing, and like the wanted ones. */
+/* More keys than the scanner remembers and more events than a relay holds, in changing order and
+ * spacing, and like the wanted ones. */
 TEST(a_trace_reads_the_same_in_any_layout)
 {
     static const char *const blanks[] = {"", " ", "  ", "\n                                  "};
     struct ca_buffer text = {.arena = &arena}, wanted = {.arena = &arena};
     ca_put(&text, "[");
-    for (int i = 0; i < 3000; i++) {
+    for (int i = 0; i < 60000; i++) {
         const char *gap = blanks[i / 3 % 4];
         if (i % 3)
             ca_printf(&text, "{\"ts\":%s%d,%s\"args\":{\"k%d\":1,\"keep\":%d,\"ts\":9}", gap, i,

@@ -118,8 +118,7 @@ static void write_samples(const char *path, const struct sample *rows, size_t co
     assert_true(ca_db_file_create(&file, &arena, path, &err));
     struct ca_db_writer *writer = ca_db_file_add_table(&file, &sample_table, false, &err);
     assert_true(ca_db_file_begin_rows(&file, &err));
-    for (size_t i = 0; i < count; i++)
-        ca_db_file_add_row(writer, &rows[i], 0, 0);
+    ca_db_file_add_rows(writer, (struct ca_rows){rows, count, sizeof *rows}, 0, 3);
     assert_true(ca_db_file_end_rows(&file, &err));
     ca_db_file_close(&file);
 }

@@ -1,8 +1,9 @@
 /* What a rank says about itself: its host, devices, groups and parallel layout. */
 #include "base/path.h"
 #include "read/ascend/ascend.h"
-#include "read/small_json.h"
+#include "read/rank_lists.h"
 
+#include <clusteran/files.h>
 #include <clusteran/json.h>
 
 static void take_groups(struct ca_loader *loader, const cJSON *groups)
@@ -46,6 +47,12 @@ static void take_tree(struct ca_loader *loader, const char *name, const cJSON *v
     }
 }
 
+static const cJSON *parse(struct ca_loader *loader, struct ca_text text, struct ca_error *err)
+{
+    return ca_parse_tree(loader->arena, ca_shorten_rank_lists(loader->arena, text, "global_ranks"),
+                         err);
+}
+
 void ca_ascend_take_metadata(struct ca_loader *loader, const char *name, struct ca_text value)
 {
     bool is_groups = ca_same_text(name, "parallel_group_info");
@@ -56,7 +63,7 @@ void ca_ascend_take_metadata(struct ca_loader *loader, const char *name, struct 
         return;
     }
     struct ca_error err;
-    const cJSON *tree = ca_parse_tree(loader->arena, value, &err);
+    const cJSON *tree = parse(loader, value, &err);
     if (tree)
         take_tree(loader, name, tree);
     else
@@ -67,7 +74,9 @@ void ca_ascend_take_metadata(struct ca_loader *loader, const char *name, struct 
 static const cJSON *read_tree(struct ca_loader *loader, const char *path)
 {
     struct ca_error err;
-    const cJSON *tree = path ? ca_read_tree(loader->arena, path, &err) : NULL;
+    struct ca_text text;
+    bool is_read = path && ca_read_text_file(loader->arena, path, &text, &err);
+    const cJSON *tree = is_read ? parse(loader, text, &err) : NULL;
     if (path && !tree)
         ca_report_unreadable(loader, path, err.text);
     return tree;

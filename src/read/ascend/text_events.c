@@ -22,6 +22,7 @@ static struct ca_ascend_trace *read_traces(struct ca_loader *loader)
         .loader = loader,
         .processes = CA_MAP(arena, struct ca_trace_process),
         .lanes = CA_MAP(arena, struct ca_trace_lane),
+        .wants_origins = CA_WANTS_COLUMN(loader, framework_op, origin),
         .wants_device = wants_device(loader),
         .calls = ca_id_map_in(arena),
         .marker_tasks = CA_MAP(arena, ca_str),
@@ -33,6 +34,10 @@ static struct ca_ascend_trace *read_traces(struct ca_loader *loader)
     };
     CA_FOR (path, &loader->source->files.traces)
         ca_ascend_scan_trace(trace, *path);
+    ca_end_flows(&trace->launches);
+    ca_end_flows(&trace->origins);
+    ca_end_flows(&trace->queue);
+    ca_end_flows(&trace->markers);
     ca_ascend_resolve_lanes(trace);
     return trace;
 }

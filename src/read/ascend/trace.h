@@ -29,7 +29,7 @@ struct ca_ascend_trace {
     struct ca_loader *loader;
     struct ca_map processes, lanes;
     struct ca_trace_lane *latest_lane;
-    bool wants_device;
+    bool wants_origins, wants_device;
     struct ca_op_args op_args;
     size_t recognised;
     CA_VEC(struct ca_trace_task) tasks; /* beside the rows of `task` */

@@ -239,7 +239,7 @@ static void take_flow_end(struct ca_ascend_trace *trace, const struct ca_event *
         ca_add_flow_end(&trace->launches, event,
                         event->phase == 's' ? tid : lane_of(trace, event)->number);
     else if ((ca_text_is(category, "fwdbwd") || ca_text_is(category, "async_task_queue")) &&
-             CA_WANTS(trace->loader, framework_op))
+             trace->wants_origins)
         ca_add_flow_end(category.len == 6 ? &trace->origins : &trace->queue, event, tid);
     else if (ca_text_is(category, "MsTx"))
         ca_add_flow_end(&trace->markers, event, tid);

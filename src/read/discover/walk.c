@@ -81,14 +81,14 @@ struct probe {
 struct probing {
     const ca_str_vec *files;
     struct probe *probes;
-    struct ca_arena *arenas; /* one for each thread */
+    struct ca_arena **arenas; /* one for each thread */
 };
 
 static void probe_one(void *context, size_t item, size_t thread)
 {
     struct probing *probing = context;
     struct probe *probe = &probing->probes[item];
-    struct ca_arena *arena = &probing->arenas[thread];
+    struct ca_arena *arena = probing->arenas[thread];
     struct ca_error err;
     probe->issues = (struct ca_issues){arena, CA_NULL32};
     probe->search = (struct ca_search){arena, .issues = &probe->issues, .err = &err};
@@ -96,17 +96,12 @@ static void probe_one(void *context, size_t item, size_t thread)
     probe->search.err = probe->search.refused ? ca_copy(arena, &err, sizeof err) : NULL;
 }
 
-static void free_arena(void *arena)
-{
-    ca_arena_free(arena);
-}
-
 static void probe_files(struct ca_search *search, const ca_str_vec *files, size_t threads)
 {
     struct probing probing = {files, CA_NEW(search->arena, struct probe, files->count),
-                              CA_NEW(search->arena, struct ca_arena, threads)};
+                              CA_NEW(search->arena, struct ca_arena *, threads)};
     for (size_t i = 0; i < threads; i++)
-        ca_arena_defer(search->arena, free_arena, &probing.arenas[i]);
+        probing.arenas[i] = ca_child_arena(search->arena);
     ca_parallel_for(threads, files->count, probe_one, &probing);
     for (size_t i = 0; i < files->count; i++) {
         const struct probe *probe = &probing.probes[i];

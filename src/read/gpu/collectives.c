@@ -16,8 +16,7 @@ void ca_apply_comm_facts(struct comm_op *op, const struct ca_comm_facts *facts)
     }
 }
 
-/* Notes on a collective nest two or three deep, so only the last few before a launch can hold it.
- */
+/* Notes on a collective nest two or three deep, so only the last few before a launch hold it. */
 static void apply_notes_around(const struct ca_gpu *gpu, const struct ca_keyed *order,
                                const struct runtime_call *launch, bool stated, struct comm_op *op)
 {
@@ -34,7 +33,7 @@ static void apply_notes_around(const struct ca_gpu *gpu, const struct ca_keyed *
 void ca_gpu_apply_notes(struct ca_gpu *gpu)
 {
     struct ca_rank_data *data = gpu->loader->data;
-    struct ca_keyed *order = CA_NEW(data->arena, struct ca_keyed, gpu->notes.count);
+    struct ca_keyed *order = CA_NEW(gpu->joins, struct ca_keyed, gpu->notes.count);
     for (size_t i = 0; i < gpu->notes.count; i++)
         order[i] = (struct ca_keyed){ca_int_key(gpu->notes.items[i].span.start), i};
     ca_sort_keyed(order, gpu->notes.count);

@@ -1,5 +1,6 @@
 #include "read/gpu/gpu.h"
 
+#include "base/arena.h"
 #include "read/derive/derive.h"
 
 struct kernel_name {
@@ -16,8 +17,9 @@ static bool wants_marker_spans(const struct ca_loader *loader)
 
 void ca_gpu_init(struct ca_gpu *gpu, struct ca_loader *loader)
 {
+    struct ca_arena *joins = ca_child_arena(loader->arena);
     *gpu = (struct ca_gpu){loader, CA_MAP(loader->arena, struct kernel_name),
-                           ca_keep_string(loader, "GPU"), ca_id_map_in(loader->arena)};
+                           ca_keep_string(loader, "GPU"), joins, ca_id_map_in(joins)};
     if (CA_WANTS(loader, comm_op)) /* their names count launches within steps */
         CA_ALSO_NEED(loader, comm_op, "step");
     if (CA_WANTS_COLUMN(loader, kernel, input_shapes) ||
@@ -79,14 +81,14 @@ struct kernel *ca_gpu_add_kernel(struct ca_gpu *gpu, const struct ca_device_work
     kernel->kind = (int32_t)known->kind;
     kernel->op_type = known->op_type;
     kernel->core = gpu->core;
-    CA_PUSH(loader->arena, &gpu->correlations, correlation);
+    CA_PUSH(gpu->joins, &gpu->correlations, correlation);
     if (kernel->kind == CA_COMMUNICATION) {
         struct comm_op *op = CA_ADD(loader->data, comm_op);
         CA_COPY_DEVICE_WORK(op, work);
         op->op_type = known->op_type; /* until it is named */
         if (facts)
             ca_apply_comm_facts(op, facts);
-        CA_PUSH(loader->arena, &gpu->comm_kernels, CA_LAST_ID(loader->data, kernel));
+        CA_PUSH(gpu->joins, &gpu->comm_kernels, CA_LAST_ID(loader->data, kernel));
     }
     return kernel;
 }
@@ -129,6 +131,7 @@ void ca_gpu_finish_reading(struct ca_gpu *gpu)
     ca_gpu_apply_notes(gpu);
     if (CA_WANTS(gpu->loader, task))
         add_tasks(gpu);
+    ca_arena_free(gpu->joins);
 }
 
 /* A marker's span on the device covers all that was launched inside it. */

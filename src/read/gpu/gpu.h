@@ -5,8 +5,7 @@
 #include "base/id_map.h"
 #include "read/loader.h"
 
-/* What a kernel, or a host call around its launch, says of a collective. Any part may be unknown.
- */
+/* What a kernel, or a host call around its launch, says of a collective; any may be unknown. */
 struct ca_comm_facts {
     int32_t collective, group_size, peer;
     ca_str communicator, dtype;
@@ -31,6 +30,7 @@ struct ca_gpu {
     struct ca_loader *loader;
     struct ca_map kernel_names;
     ca_str core;
+    struct ca_arena *joins;  /* holds the rest, until the file has been read */
     struct ca_id_map calls;  /* by correlation id */
     ca_i64_vec correlations; /* beside the rows of `kernel` */
     CA_VEC(struct ca_comm_note) notes;

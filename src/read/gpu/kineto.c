@@ -13,6 +13,7 @@ static ptrdiff_t scan(struct ca_kineto *kineto, struct ca_loader *loader)
     ca_gpu_init(&kineto->gpu, loader);
     kineto->op_args =
         ca_wanted_op_args(loader, (struct ca_op_args){SEQUENCE, SHAPES, DTYPES, STACK});
+    kineto->wants_origins = CA_WANTS_COLUMN(loader, framework_op, origin);
     kineto->wants_call_names =
         ca_needs_column(&loader->request->needs, CA_T_runtime_call, "name") ||
         ca_needs_column(&loader->request->needs, CA_T_runtime_call, "level");
@@ -65,6 +66,7 @@ static void read_events(struct ca_loader *loader)
     if (scan_for_what_is_needed(kineto, loader) >= 0)
         report_content(kineto);
     loader->found_data = kineto->recognised > 0;
+    ca_end_flows(&kineto->backward);
     ca_gpu_finish_reading(&kineto->gpu);
     ca_kineto_describe(kineto);
     /* Some producers state a base although their times are absolute already. */

@@ -71,7 +71,7 @@ void ca_kineto_take_communication(struct ca_kineto *kineto, const struct ca_even
                                 is_stated ? ca_kineto_stated_facts(kineto, event)
                                           : annotated_facts(loader, event)};
     if (!is_gloo) {
-        CA_PUSH(loader->arena, &kineto->gpu.notes, note);
+        CA_PUSH(kineto->gpu.joins, &kineto->gpu.notes, note);
         return;
     }
     struct comm_op *op = CA_ADD(loader->data, comm_op);
@@ -79,5 +79,5 @@ void ca_kineto_take_communication(struct ca_kineto *kineto, const struct ca_even
     op->end_ns = span.end;
     op->stream = note.thread;
     ca_apply_comm_facts(op, &note.facts);
-    CA_PUSH(loader->arena, &kineto->gpu.comm_kernels, CA_NULL32);
+    CA_PUSH(kineto->gpu.joins, &kineto->gpu.comm_kernels, CA_NULL32);
 }

@@ -149,8 +149,7 @@ static void take_event(void *context, const struct ca_event *event)
         else
             note_unrecognised(kineto, event);
     } else if (event->phase == 's' || event->phase == 'f') {
-        if (IS(event->category.text, "fwdbwd", "forward_backward") &&
-            CA_WANTS(kineto->loader, framework_op))
+        if (IS(event->category.text, "fwdbwd", "forward_backward") && kineto->wants_origins)
             ca_add_flow_end(&kineto->backward, event, ca_lane_number(event->tid));
     } else if (event->phase == 'i' && ca_text_is(event->name.text, "[memory]")) {
         ca_kineto_take_memory(kineto, event);

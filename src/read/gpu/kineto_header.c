@@ -1,5 +1,6 @@
 /* The members of a Kineto trace other than its events. */
 #include "read/gpu/kineto.h"
+#include "read/rank_lists.h"
 
 static const cJSON *parse(struct ca_loader *loader, const char *key, struct ca_text text)
 {
@@ -52,7 +53,8 @@ void ca_kineto_take_header(void *context, struct ca_text key, struct ca_json_val
     else if (ca_text_is(key, "host_name"))
         loader->capture->host = ca_keep_json(loader, value);
     else if (ca_text_is(key, "distributedInfo"))
-        take_groups(loader, parse(loader, "distributedInfo", value.text));
+        take_groups(loader, parse(loader, "distributedInfo",
+                                  ca_shorten_rank_lists(loader->arena, value.text, "ranks")));
     else if (ca_text_is(key, "deviceProperties"))
         kineto->device_properties =
             CA_WANTS(loader, device) ? parse(loader, "deviceProperties", value.text) : NULL;

@@ -124,7 +124,7 @@ static int32_t add_range(struct nsys *nsys, const struct marker *range, bool is_
     ca_note_extent(loader, span.start, span.end);
     if (ca_starts_with(range->message, "nccl"))
         CA_PUSH(
-            loader->arena, &nsys->gpu.notes,
+            nsys->gpu.joins, &nsys->gpu.notes,
             (struct ca_comm_note){span, range->thread, false, ca_comm_facts_of(range->message)});
     if (!CA_WANTS(loader, framework_op))
         return CA_NULL32;

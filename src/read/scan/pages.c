@@ -2,7 +2,7 @@
 #include "read/scan/pages.h"
 
 #include "base/path.h"
-#include "base/sqlite_format.h"
+#include "read/scan/record.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -10,7 +10,7 @@
 enum {
     MAX_DEPTH = 24,
     READ_AHEAD_BYTES = 128 << 10,
-    SLACK = 32, /* after every buffer, so that varints and integers are loaded before checking */
+    SLACK = CA_RECORD_SLACK,
 };
 
 struct ca_pages {
@@ -35,8 +35,7 @@ struct ca_page_cursor {
     struct node path[MAX_DEPTH], leaf;
     int depth;
     uint32_t visited; /* more than the file has pages means a cycle */
-    int *slots;       /* for each column of the table, its place among the values, or -1 */
-    int wanted;       /* columns up to the last one asked for */
+    struct ca_decoder decoder;
 };
 
 struct ca_pages *ca_pages_open(struct ca_arena *arena, int fd)
@@ -156,18 +155,8 @@ struct ca_page_cursor *ca_pages_scan(struct ca_pages *pages, const struct ca_pag
     struct ca_page_cursor *cursor = CA_NEW(pages->arena, struct ca_page_cursor, 1);
     cursor->file = pages;
     cursor->query = *query;
-    cursor->slots = CA_NEW(pages->arena, int, (size_t)query->column_count);
-    for (int column = 0; column < query->column_count; column++)
-        cursor->slots[column] = -1;
-    for (size_t i = 0; i < scan->count; i++) {
-        if (scan->sources[i] < 0)
-            continue;
-        if (cursor->slots[scan->sources[i]] >= 0)
-            return NULL; /* a column that is asked for twice is left to the library */
-        cursor->slots[scan->sources[i]] = (int)i;
-        cursor->wanted = CA_MAX(cursor->wanted, scan->sources[i] + 1);
-    }
-    return cursor;
+    return ca_decoder_init(&cursor->decoder, pages->arena, query->column_count, scan) ? cursor
+                                                                                      : NULL;
 }
 
 static const uint8_t *gather_overflow(struct ca_pages *file, const uint8_t *start,
@@ -190,50 +179,6 @@ static const uint8_t *gather_overflow(struct ca_pages *file, const uint8_t *star
     return (const uint8_t *)file->payload.data;
 }
 
-static inline void decode_value(uint64_t type, const uint8_t *at, size_t size,
-                                struct ca_db_value *value)
-{
-    uint64_t bits = ca_get64(at);
-    if (type - 1 < 6) {
-        value->kind = CA_DB_INT;
-        value->integer = (int64_t)bits >> (64 - 8 * size);
-    } else if (type >= CA_SQLITE_FIRST_BLOB) {
-        value->kind = CA_DB_TEXT;
-        value->text = (struct ca_text){(const char *)at, size};
-    } else if (type == CA_SQLITE_REAL) {
-        value->kind = CA_DB_REAL;
-        memcpy(&value->real, &bits, sizeof bits);
-    } else {
-        value->kind = type == CA_SQLITE_ZERO || type == CA_SQLITE_ONE ? CA_DB_INT : CA_DB_NULL;
-        value->integer = type == CA_SQLITE_ONE;
-    }
-}
-
-static bool decode_record(const struct ca_page_cursor *cursor, const uint8_t *record, uint64_t size,
-                          struct ca_db_value *values)
-{
-    static const uint8_t fixed_sizes[CA_SQLITE_FIRST_BLOB] = {0, 1, 2, 3, 4, 6, 8, 8};
-    uint64_t offset;
-    const uint8_t *types = ca_get_varint(record, &offset);
-    if (offset > size)
-        return false;
-    const uint8_t *types_end = record + offset;
-    const int *slots = cursor->slots;
-    for (int column = 0, wanted = cursor->wanted; column < wanted; column++) {
-        uint64_t type = 0; /* rows older than an added column end before it */
-        if (types < types_end)
-            types = ca_get_varint(types, &type);
-        uint64_t length =
-            type < CA_SQLITE_FIRST_BLOB ? fixed_sizes[type] : (type - CA_SQLITE_FIRST_BLOB) / 2;
-        if (length > size - offset)
-            return false;
-        if (slots[column] >= 0)
-            decode_value(type, record + offset, length, &values[slots[column]]);
-        offset += length;
-    }
-    return true;
-}
-
 static bool read_cell(struct ca_page_cursor *cursor, struct ca_scan *scan, int64_t *rowid)
 {
     struct ca_pages *file = cursor->file;
@@ -248,11 +193,11 @@ static bool read_cell(struct ca_page_cursor *cursor, struct ca_scan *scan, int64
         at = gather_overflow(file, at, page_end, size);
     else if (at + size > page_end)
         return false;
-    if (!at || !decode_record(cursor, at, size, scan->values))
+    if (!at || !ca_decode_record(&cursor->decoder, at, size, scan->values))
         return false;
     int alias = cursor->query.rowid_column;
-    if (alias >= 0 && cursor->slots[alias] >= 0)
-        scan->values[cursor->slots[alias]] = (struct ca_db_value){CA_DB_INT, {*rowid}};
+    if (alias >= 0 && cursor->decoder.slots[alias] >= 0)
+        scan->values[cursor->decoder.slots[alias]] = (struct ca_db_value){CA_DB_INT, {*rowid}};
     return true;
 }
 

@@ -112,6 +112,7 @@ static bool scan_events(struct trace *trace)
         while (ca_json_again(&trace->file, &start));
         if (!json->failed) {
             trace->outcome->events++;
+            trace->event.text = (struct ca_text){start.at, (size_t)(json->at - start.at)};
             trace->handler->on_event(trace->handler->context, &trace->event);
         } else if (!recover(trace, start, is_event_boundary)) {
             break;

@@ -8,11 +8,15 @@ enum { CA_MAX_EVENT_ARGS = 40 };
 
 /* Its texts last until the handler returns. */
 struct ca_event {
+    struct ca_text text; /* all of it; absent after a relay */
     char phase;
     struct ca_json_value name, category, pid, tid, time, duration, id;
     uint64_t present; /* a bit for each of `args` */
     struct ca_json_value args[CA_MAX_EVENT_ARGS];
 };
+
+#define CA_EVENT_FIELDS(e)                                                                         \
+    &(e)->name, &(e)->category, &(e)->pid, &(e)->tid, &(e)->time, &(e)->duration, &(e)->id
 
 static inline bool ca_has_arg(const struct ca_event *event, int arg)
 {
@@ -55,5 +59,8 @@ struct ca_trace_outcome {
 /* Fails only if the file cannot be opened. */
 CA_MUST_USE bool ca_scan_trace(const char *path, const struct ca_trace_handler *handler,
                                struct ca_trace_outcome *outcome, struct ca_error *err);
+/* The same with the scanning on a second thread. The handler runs on the caller's. */
+CA_MUST_USE bool ca_relay_trace(const char *path, const struct ca_trace_handler *handler,
+                                struct ca_trace_outcome *outcome, struct ca_error *err);
 
 #endif

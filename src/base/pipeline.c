@@ -1,4 +1,4 @@
-#include "engine/pipeline.h"
+#include "base/pipeline.h"
 
 #include "base/arena.h"
 #include "base/threads.h"

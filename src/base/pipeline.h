@@ -1,6 +1,6 @@
 /* Works on items in parallel and commits them in order, so that results never depend on timing. */
-#ifndef CA_ENGINE_PIPELINE_H
-#define CA_ENGINE_PIPELINE_H
+#ifndef CA_BASE_PIPELINE_H
+#define CA_BASE_PIPELINE_H
 
 #include <clusteran/types.h>
 
