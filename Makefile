@@ -8,7 +8,7 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
 JOBS ?= $(shell nproc)
-MAKEFLAGS += --no-builtin-rules --no-print-directory -j$(JOBS)
+MAKEFLAGS += --no-builtin-rules --no-print-directory $(if $(filter 0,$(MAKELEVEL)),-j$(JOBS))
 PKG_CONFIG ?= pkg-config
 export NO_INSTALL PKG_CONFIG CC
 
@@ -34,6 +34,7 @@ RECIPE_SOURCES := $(call files,recipes,-name '*.c')
 SOURCES := $(filter-out src/team/mpi.c,$(call files,src,-name '*.c')) $(RECIPE_SOURCES)
 RESOURCES := $(call files,src recipes,! -name '*.[ch]' ! -name '.*' ! -name '*.pyc')
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
+LIBRARY_OBJECTS := $(filter-out $(BUILD)/obj/src/cli/%,$(OBJECTS))
 GENERATED := $(BUILD)/gen/recipes.inc $(BUILD)/gen/resources.inc
 
 .PHONY: all clean build-deps FORCE

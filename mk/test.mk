@@ -3,10 +3,9 @@
 PYTEST = $(firstword $(shell command -v pytest-3 pytest) pytest)
 UNIT_SOURCES := $(call files,tests/unit,-name '*.c')
 UNIT_TESTS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
-LIBRARY_OBJECTS := $(filter-out $(BUILD)/obj/src/cli/%,$(OBJECTS))
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-.PHONY: test test-unit test-cli test-programs test-deps test-sanitized conformance
+.PHONY: test test-unit test-cli test-programs test-deps test-sanitized test-threads coverage conformance
 .SECONDARY: $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.o)
 
 test: test-unit test-cli
@@ -15,7 +14,7 @@ test: test-unit test-cli
 test-programs: $(BUILD)/clusteran | test-deps
 
 test-unit: $(UNIT_TESTS)
-	@for test in $^; do $$test || exit 1; done
+	@for test in $^; do $(EMULATOR) $$test || exit 1; done
 
 # PYTEST_ARGS="-k name" narrows it.
 test-cli: test-programs
@@ -25,6 +24,17 @@ test-cli: test-programs
 test-sanitized:
 	$(MAKE) test BUILD=$(BUILD)/sanitized CFLAGS="-O1 -g $(SANITIZERS)" NO_ISAL=1 \
 	    CPPFLAGS="-DCA_CHECK_READS -DCA_NO_SIMD"
+
+# Without address randomisation, more of which newer kernels have than ThreadSanitizer can take.
+test-threads:
+	setarch -R $(MAKE) test-unit test-cli BUILD=$(BUILD)/threads CFLAGS="-O1 -g -fsanitize=thread"
+
+coverage:
+	@scripts/install-deps.sh coverage
+	@[ ! -d $(BUILD)/coverage ] || find $(BUILD)/coverage -name '*.gcda' -delete
+	$(MAKE) test test-mpi BUILD=$(BUILD)/coverage CFLAGS="-O1 -g --coverage -fprofile-update=atomic"
+	gcovr --filter src/ --filter recipes/ --gcov-ignore-parse-errors --print-summary -j $(JOBS) \
+	    --txt $(BUILD)/coverage/lines.txt --html-details $(BUILD)/coverage/index.html $(BUILD)/coverage
 
 $(BUILD)/obj/tests/%.o: WARNINGS = -Wall
 $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.o): | test-deps

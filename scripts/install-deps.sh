@@ -8,8 +8,9 @@ group=$1
 is_present() {
     case $1 in
     command:*) command -v "${1#*:}" >/dev/null ;;
-    library:*) "${PKG_CONFIG:-pkg-config}" --exists "${1#*:}" 2>/dev/null ;;
+    library:*) ${PKG_CONFIG:-pkg-config} --exists "${1#*:}" 2>/dev/null ;;
     python:*) /usr/bin/python3 -c "import importlib.util as u, sys; sys.exit(not u.find_spec('${1#*:}'))" 2>/dev/null ;;
+    clang:*) echo 'int LLVMFuzzerTestOneInput(void) { return 0; }' | clang "${1#*:}" -x c -o /dev/null - 2>/dev/null ;;
     header:*) echo "#include <${1#*:}>" | ${CC:-cc} -E - >/dev/null 2>&1 ;;
     esac
 }

@@ -1,4 +1,4 @@
-/* Looks up the data files that the build embeds; scripts/embed.sh writes the list. */
+/* Looks up the data files that the build embeds; scripts/generate-list.sh writes the list. */
 #include <clusteran/files.h>
 
 #define RESOURCE(symbol, path)                                                                     \

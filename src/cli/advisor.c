@@ -78,5 +78,6 @@ const struct ca_command ca_advisor_command = {
                                 ca_team_options, ca_message_options),
     .recipe = "advisor",
     .most_words = 1,
+    .words = "all computation schedule",
     .run = run,
 };

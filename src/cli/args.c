@@ -151,18 +151,29 @@ void ca_put_help_entry(struct ca_buffer *out, const char *label, const char *tex
     ca_put_char(out, '\n');
 }
 
-void ca_put_option_help(struct ca_buffer *out, const struct ca_option *option)
+const char *ca_option_label(struct ca_arena *arena, const struct ca_option *option)
 {
-    struct ca_buffer label = {.arena = out->arena}, text = {.arena = out->arena};
+    struct ca_buffer label = {.arena = arena};
     if (option->short_name)
         ca_printf(&label, "-%s, ", option->short_name);
     ca_printf(&label, "--%s", option->name);
     if (option->type != CA_SWITCH)
         ca_printf(&label, " %s", ca_or(option->value_name, ca_or(option->choices, "VALUE")));
+    return ca_buffer_text(&label);
+}
+
+const char *ca_option_help(struct ca_arena *arena, const struct ca_option *option)
+{
+    struct ca_buffer text = {.arena = arena};
     ca_put(&text, option->help);
     if (option->required)
         ca_put(&text, " (required)");
     if (option->fallback)
         ca_printf(&text, " (default: %s)", option->fallback);
-    ca_put_help_entry(out, label.data, ca_buffer_text(&text));
+    return ca_buffer_text(&text);
+}
+
+void ca_put_option_help(struct ca_buffer *out, const struct ca_option *option)
+{
+    ca_put_help_entry(out, ca_option_label(out->arena, option), ca_option_help(out->arena, option));
 }

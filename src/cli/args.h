@@ -26,6 +26,9 @@ CA_MUST_USE bool ca_check_args(const struct ca_args *args, const struct ca_optio
 /* The last value given, or NULL. */
 const char *ca_arg(const struct ca_args *args, const char *name);
 
+/* "-d, --profiling_path PATH", and the help with its default. */
+const char *ca_option_label(struct ca_arena *arena, const struct ca_option *option);
+const char *ca_option_help(struct ca_arena *arena, const struct ca_option *option);
 void ca_put_option_help(struct ca_buffer *out, const struct ca_option *option);
 /* "  label  text", with the text wrapped into its column. */
 void ca_put_help_entry(struct ca_buffer *out, const char *label, const char *text);

@@ -23,6 +23,7 @@ struct ca_command {
     /* The recipe whose options it also takes; "*" for those of all. */
     const char *recipe;
     size_t most_words;
+    const char *words; /* those that it takes, separated by blanks, for completion */
     /* Returns the exit status. With 1 or 2, session->err says why. */
     int (*run)(struct ca_session *session);
 };
@@ -31,10 +32,12 @@ struct ca_command {
 
 /* main.c: ends with NULL; the first is the default. */
 extern const struct ca_command *const ca_commands[];
-extern const struct ca_command ca_cluster_command, ca_advisor_command, ca_load_command,
-    ca_query_command, ca_schema_command, ca_recipes_command;
-extern const struct ca_command ca_compare_command;
-extern const struct ca_command ca_record_command, ca_watch_command;
+extern const struct ca_command ca_cluster_command, ca_advisor_command, ca_compare_command,
+    ca_load_command, ca_query_command, ca_schema_command, ca_record_command, ca_watch_command,
+    ca_recipes_command, ca_completion_command, ca_man_page_command;
+/* A command's own options, of which there are *own_count, and then those of its recipes. */
+ca_option_list ca_options_of(const struct ca_session *session, const struct ca_command *command,
+                             size_t *own_count);
 
 /* cluster.c: always false. */
 bool ca_explain_unknown_mode(struct ca_session *session, const char *name);

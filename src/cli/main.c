@@ -11,11 +11,9 @@
 #include <sqlite3.h>
 
 const struct ca_command *const ca_commands[] = {
-    &ca_cluster_command, &ca_advisor_command,
-    &ca_compare_command, &ca_load_command,
-    &ca_query_command,   &ca_schema_command,
-    &ca_record_command,  &ca_watch_command,
-    &ca_recipes_command, NULL,
+    &ca_cluster_command, &ca_advisor_command,    &ca_compare_command,  &ca_load_command,
+    &ca_query_command,   &ca_schema_command,     &ca_record_command,   &ca_watch_command,
+    &ca_recipes_command, &ca_completion_command, &ca_man_page_command, NULL,
 };
 
 static bool is_help(const char *word)
@@ -73,17 +71,26 @@ static bool load_plugins(struct ca_session *session, char **argv)
     return true;
 }
 
-static bool parse(struct ca_session *session, char **argv)
+ca_option_list ca_options_of(const struct ca_session *session, const struct ca_command *command,
+                             size_t *own_count)
 {
-    const struct ca_command *command = session->command;
     ca_option_list options = {0};
     for (const struct ca_option *const *group = command->options; group && *group; group++)
         ca_add_options(session->arena, &options, *group);
-    size_t own_count = options.count;
+    if (own_count)
+        *own_count = options.count;
     CA_FOR (recipe, &session->recipes)
         if ((ca_same_text(command->recipe, "*") && !(*recipe)->hidden) ||
             ca_same_text(command->recipe, (*recipe)->name))
             ca_add_options(session->arena, &options, (*recipe)->options);
+    return options;
+}
+
+static bool parse(struct ca_session *session, char **argv)
+{
+    const struct ca_command *command = session->command;
+    size_t own_count;
+    ca_option_list options = ca_options_of(session, command, &own_count);
     if (!ca_parse_args(&session->args, argv, &options, &session->err))
         return false;
     /* With a choice of modes, a recipe's options are checked once it is chosen. */

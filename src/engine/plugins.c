@@ -1,5 +1,6 @@
 #include "engine/plugins.h"
 
+#include "base/library.h"
 #include "base/path.h"
 #include "engine/registry.h"
 
@@ -8,11 +9,11 @@
 /* It is never unloaded: results point into it until the process ends. */
 static const struct ca_recipe *open_shared_object(const char *path, struct ca_error *err)
 {
-    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    const struct ca_recipe *recipe = library ? dlsym(library, "ca_plugin") : NULL;
+    void *library = ca_open_library(path, err);
     if (!library)
-        ca_set_error(err, "it cannot be loaded: %s", dlerror());
-    else if (!recipe)
+        return NULL;
+    const struct ca_recipe *recipe = dlsym(library, "ca_plugin");
+    if (!recipe)
         ca_set_error(err, "it is no clusteran plug-in: it has no CA_RECIPE");
     else if (recipe->abi < 1 || recipe->abi > CA_ABI)
         ca_set_error(err,

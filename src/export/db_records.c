@@ -94,7 +94,7 @@ static void put_record(const struct filling *filling, struct batch *batch, size_
     size_t values_at = body->len += header_room;
     uint8_t *types = batch->types;
     if (writer->with_rank) {
-        *types++ = (uint8_t)put_integer(body, filling->rank);
+        *types++ = CA_KNOWN(filling->rank) ? (uint8_t)put_integer(body, filling->rank) : 0;
         *types++ = (uint8_t)put_integer(body, id.integer);
     }
     for (size_t i = 0; i < writer->columns.count; i++) {

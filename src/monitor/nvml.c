@@ -1,6 +1,7 @@
 #include "monitor/nvml.h"
 
 #include "base/arena.h"
+#include "base/library.h"
 #include "monitor/recording.h"
 #include "read/telemetry/logs.h"
 
@@ -188,9 +189,9 @@ static struct telemetry read_gpu(struct gpu *gpu)
 
 static bool load(struct server *server, struct ca_error *err)
 {
-    server->library = dlopen(CA_NVML_LIBRARY, RTLD_NOW);
+    server->library = ca_open_library(CA_NVML_LIBRARY, err);
     if (!server->library)
-        return ca_fail(err, "cannot be loaded: %s", dlerror());
+        return false;
     union function init = look_up(server, "nvmlInit_v2"),
                    count = look_up(server, "nvmlDeviceGetCount_v2"),
                    handle = look_up(server, "nvmlDeviceGetHandleByIndex_v2");

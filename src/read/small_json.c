@@ -9,6 +9,20 @@ static void release(void *tree)
     cJSON_Delete(tree);
 }
 
+/* How many arrays and objects are open at the end of the text. */
+static int depth_after(struct ca_text text)
+{
+    int depth = 0;
+    bool in_string = false;
+    for (size_t at = 0; at < text.len; at++) {
+        char c = text.ptr[at];
+        at += in_string && c == '\\';
+        in_string ^= c == '"';
+        depth += in_string ? 0 : (c == '[' || c == '{') - (c == ']' || c == '}');
+    }
+    return depth;
+}
+
 const cJSON *ca_parse_tree(struct ca_arena *arena, struct ca_text text, struct ca_error *err)
 {
     const char *stop = text.ptr;
@@ -17,6 +31,9 @@ const cJSON *ca_parse_tree(struct ca_arena *arena, struct ca_text text, struct c
         ca_arena_defer(arena, release, tree);
     else if (!text.len)
         ca_set_error(err, "it is empty");
+    else if (depth_after((struct ca_text){text.ptr, (size_t)(stop - text.ptr)}) >=
+             CJSON_NESTING_LIMIT)
+        ca_set_error(err, "it nests deeper than the limit of %d levels", CJSON_NESTING_LIMIT);
     else
         ca_set_error(err, "it is not valid JSON, at byte %td", stop - text.ptr);
     return tree;

@@ -125,6 +125,22 @@ static void check_reference(const struct ca_loader *loader, const struct ca_colu
         *id = CA_NULL32;
 }
 
+static void check_table(struct ca_loader *loader, struct ca_db *db, enum ca_schema_index index,
+                        int64_t found)
+{
+    struct ca_stored_range range = loader->source->ranges[index];
+    const char *name = ca_schema[index]->id;
+    if (db->failed)
+        return;
+    if (found != range.last - range.first + 1)
+        ca_set_error(&db->err, "rows of the table %s have been removed or renumbered", name);
+    else if (!ca_is_sound_table(loader->data, index))
+        ca_set_error(&db->err, "the table %s has been changed: it holds what no capture can", name);
+    else
+        return;
+    db->failed = true;
+}
+
 static void read_table(struct ca_loader *loader, struct ca_db *db, enum ca_schema_index index)
 {
     const struct ca_table *table = ca_schema[index];
@@ -151,10 +167,7 @@ static void read_table(struct ca_loader *loader, struct ca_db *db, enum ca_schem
                 check_reference(loader, columns[i], row);
         }
     }
-    if (!db->failed && found != range.last - range.first + 1) {
-        db->failed = true;
-        ca_set_error(&db->err, "rows of the table %s have been removed or renumbered", table->id);
-    }
+    check_table(loader, db, index, found);
 }
 
 static void read_tables(struct ca_loader *loader, struct ca_db *db)

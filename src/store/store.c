@@ -54,11 +54,21 @@ static struct ca_chunk *chunk_with_room(struct ca_store *store)
     return &store->chunks.items[store->chunks.count - 1];
 }
 
+/* Keeps the first rows, laid out in the order that a sort gave them. */
+static void rewrite(struct ca_store *store, size_t most)
+{
+    struct ca_arena scratch = {0};
+    struct ca_rows rows = ca_store_rows(store, &scratch, most);
+    ca_store_clear(store);
+    ca_store_append(store, rows.data, rows.count);
+    ca_arena_free(&scratch);
+}
+
 void ca_store_append(struct ca_store *store, const void *rows, size_t count)
 {
     size_t row_size = store->table->row_size;
-    free(store->sorted);
-    store->sorted = NULL;
+    if (store->sorted && count)
+        rewrite(store, SIZE_MAX);
     store->count += count;
     for (const char *from = rows; count;) {
         struct ca_chunk *chunk = chunk_with_room(store);
@@ -75,13 +85,8 @@ void ca_store_finish(struct ca_store *store)
     const struct ca_table *table = store->table;
     if (table->order)
         ca_store_sort(store, table->order);
-    if (!table->limit || store->count <= table->limit)
-        return;
-    struct ca_arena scratch = {0};
-    struct ca_rows kept = ca_store_rows(store, &scratch, table->limit);
-    ca_store_clear(store);
-    ca_store_append(store, kept.data, kept.count);
-    ca_arena_free(&scratch);
+    if (table->limit && store->count > table->limit)
+        rewrite(store, table->limit);
 }
 
 static void load_next_chunk(struct ca_cursor *cursor)

@@ -15,7 +15,7 @@ ENVIRONMENT = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99", "L
 
 
 def select(database, sql):
-    with closing(sqlite3.connect(database)) as db:
+    with closing(sqlite3.connect(database, uri=True)) as db:
         return db.execute(sql).fetchall()
 
 

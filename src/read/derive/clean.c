@@ -9,12 +9,15 @@ struct time_rule {
     ca_ns placeholder; /* a start that means "not recorded", or unknown */
 };
 
+bool ca_are_sound_times(const ca_ns *times, bool has_end)
+{
+    return times[0] >= 0 && times[has_end] >= times[0] && times[has_end] < LATEST_TIME;
+}
+
 static bool has_sound_times(const void *row, const void *context)
 {
     const struct time_rule *rule = context;
-    const ca_ns *times = row;
-    ca_ns end = times[rule->has_end];
-    return times[0] >= 0 && times[0] != rule->placeholder && end >= times[0] && end < LATEST_TIME;
+    return ca_are_sound_times(row, rule->has_end) && *(const ca_ns *)row != rule->placeholder;
 }
 
 /* A time of 0 is real only in a capture that counts from its own start. */
@@ -57,6 +60,33 @@ void ca_drop_bad_events(struct ca_loader *loader)
             loader->issues, loader->source->path, "bad_times", (int64_t)count,
             "%zu event%s left out for a timestamp of 0, no valid time or a negative duration",
             count, ca_plural(count));
+}
+
+static bool has_what_is_always_there(enum ca_schema_index index, const void *row, size_t id)
+{
+    if (index == CA_T_framework_op)
+        return ((const struct framework_op *)row)->parent < (int64_t)id;
+    if (index == CA_T_comm_op)
+        return CA_KNOWN(((const struct comm_op *)row)->collective);
+    return (index != CA_T_counter && index != CA_T_kernel_detail) || has_kernel(row, NULL);
+}
+
+bool ca_is_sound_table(const struct ca_rank_data *data, enum ca_schema_index index)
+{
+    const struct ca_table *table = ca_schema[index];
+    struct ca_rows rows = ca_rank_all_rows(&data->rank, table);
+    bool has_events = ca_is_timed(table) && !ca_is_log_table(index);
+    for (size_t i = 0; i < rows.count; i++) {
+        const ca_ns *times = ca_row(rows, i);
+        if (has_events && i && times[0] < *(const ca_ns *)ca_row(rows, i - 1))
+            return false;
+        if (has_events && index != CA_T_allocation &&
+            !ca_are_sound_times(times, table->columns[1].type == CA_NS))
+            return false;
+        if (!has_what_is_always_there(index, times, i))
+            return false;
+    }
+    return true;
 }
 
 void ca_check_streams(struct ca_loader *loader)

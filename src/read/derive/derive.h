@@ -16,6 +16,10 @@ void ca_complete_comm_ops(struct ca_loader *loader);
 
 /* clean.c: drops events whose times cannot be right, and reports them. */
 void ca_drop_bad_events(struct ca_loader *loader);
+/* Of an event's start, and its end if it has one. */
+bool ca_are_sound_times(const ca_ns *times, bool has_end);
+/* What readers leave and recipes rely on: sound times in order, and parents before children. */
+bool ca_is_sound_table(const struct ca_rank_data *data, enum ca_schema_index index);
 void ca_check_streams(struct ca_loader *loader);
 
 /* links.c; the events must be sorted. */

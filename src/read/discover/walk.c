@@ -43,8 +43,14 @@ static void note_log(struct ca_search *search, const char *path, bool was_named)
 static void visit(struct walk *walk, const char *path, size_t depth)
 {
     struct ca_search *search = walk->search;
-    if (depth == MAX_DEPTH || !is_first_visit(walk, path))
+    if (!is_first_visit(walk, path))
         return;
+    if (depth == MAX_DEPTH) {
+        ca_add_issue(search->issues, path, "too_deep", 1,
+                     "it is not searched, being deeper than the limit of %d directories",
+                     MAX_DEPTH);
+        return;
+    }
     struct ca_error err;
     ca_entries entries;
     ca_arena_reset(&walk->listings[depth]);

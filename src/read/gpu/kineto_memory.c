@@ -55,7 +55,12 @@ void ca_kineto_add_memory(struct ca_kineto *kineto)
     ca_str component = ca_keep_string(loader, "PTA");
     for (size_t i = 0; i < count; i++) {
         struct ca_memory_event *event = &kineto->memory.items[order[i].row];
-        event->time += loader->time_origin;
+        event->time = ca_end_of(event->time, loader->time_origin);
+        if (!ca_are_sound_times(&event->time, false)) {
+            ca_add_issue(loader->issues, loader->source->path, "bad_times", 1,
+                         "memory events left out for having no valid time");
+            continue;
+        }
         *CA_ADD(loader->data, memory_sample) =
             (struct memory_sample){event->time,      CA_NULL32,       event->device, component,
                                    event->allocated, event->reserved, CA_NULL64};

@@ -1,0 +1,30 @@
+/* Facts about communication that readers and recipes share. */
+#ifndef CLUSTERAN_COMM_H
+#define CLUSTERAN_COMM_H
+
+#include <clusteran/schema.h>
+
+#define CA_GROUP_NAME_SIZE 21
+
+/* Writes the decimal hash by which all analysis files name a communicator. */
+void ca_group_hash(const char *communicator, char name[CA_GROUP_NAME_SIZE]);
+/* The last three digits of such a hash, which operator names carry. */
+const char *ca_group_hash_tail(const char *group_name);
+
+/* What an operator, kernel or annotation does, judging by its name in any vendor's spelling. */
+enum ca_collective ca_collective_of(const char *name);
+
+static inline bool ca_is_p2p(enum ca_collective collective)
+{
+    return collective == CA_SEND || collective == CA_RECEIVE || collective == CA_SEND_RECEIVE;
+}
+
+/* Bytes in one element of a type as HCCL, NCCL or PyTorch spells it; 0 if it is not known. */
+int ca_dtype_size(const char *dtype);
+
+/* Bytes of the whole array. HCCL counts one member's share of an all-gather or reduce-scatter. */
+int64_t ca_array_bytes(const struct comm_op *op, enum ca_format format, int32_t members);
+/* Bus bandwidth is array bytes over transfer time, times this factor (as in nccl-tests). */
+double ca_bus_factor(enum ca_collective collective, int32_t members);
+
+#endif

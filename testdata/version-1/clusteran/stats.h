@@ -1,0 +1,59 @@
+/* Sorting, exact statistics and rounding. */
+#ifndef CLUSTERAN_STATS_H
+#define CLUSTERAN_STATS_H
+
+#include <clusteran/memory.h>
+
+void ca_sort_i32(int32_t *values, size_t count);
+void ca_sort_i64(int64_t *values, size_t count);
+void ca_sort_f64(double *values, size_t count);
+/* Sorts, drops repeats and returns how many are left. */
+size_t ca_unique_i32(int32_t *values, size_t count);
+
+/* Of no values, the count and sum are 0 and the rest unknown. */
+struct ca_stats {
+    int64_t count, sum, min, max;
+    double mean, q1, median, q3;
+    double squares; /* sum of the squared deviations from the mean */
+};
+
+/* Sorts `values` in place. */
+struct ca_stats ca_stats_of(int64_t *values, size_t count);
+/* Divides by n - 1; unknown for a single value. */
+double ca_sample_deviation(const struct ca_stats *stats);
+double ca_population_deviation(const struct ca_stats *stats);
+
+/* The quantile p, from 0 to 1, of sorted values, interpolated linearly; unknown of none. */
+double ca_quantile(const int64_t *sorted, size_t count, double p);
+double ca_quantile_f64(const double *sorted, size_t count, double p);
+
+/* Rounds the scaled double, ties to even, as NumPy does. */
+double ca_round_even(double value, int decimals);
+/* Rounds the exact binary value, exact ties away from zero, as SQLite does. */
+double ca_round_away(double value, int decimals);
+
+/* a / b, or 0 when b is 0. */
+static inline double ca_ratio(double a, double b)
+{
+    return fabs(b) < 1e-15 ? 0 : a / b;
+}
+
+/* The nine statistics columns that the peer's recipes share, and their values. */
+#define CA_STATS_COLUMNS(COL)                                                                      \
+    COL(i64, count, "Number of values", .name = "Count")                                           \
+    COL(f64, mean, "Mean", .name = "MeanNs")                                                       \
+    COL(f64, deviation, "Sample standard deviation", .name = "StdNs")                              \
+    COL(f64, min, "Least", .name = "MinNs")                                                        \
+    COL(f64, q1, "Lower quartile", .name = "Q1Ns")                                                 \
+    COL(f64, median, "Median", .name = "MedianNs")                                                 \
+    COL(f64, q3, "Upper quartile", .name = "Q3Ns")                                                 \
+    COL(f64, max, "Greatest", .name = "MaxNs")                                                     \
+    COL(f64, sum, "Sum", .name = "SumNs")
+
+#define CA_STATS_VALUES(stats)                                                                     \
+    .count = (stats).count, .mean = (stats).mean, .deviation = ca_sample_deviation(&(stats)),      \
+    .min = (stats).count ? (double)(stats).min : CA_NULL_REAL, .q1 = (stats).q1,                   \
+    .median = (stats).median, .q3 = (stats).q3,                                                    \
+    .max = (stats).count ? (double)(stats).max : CA_NULL_REAL, .sum = (double)(stats).sum
+
+#endif
