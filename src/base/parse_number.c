@@ -164,8 +164,8 @@ bool ca_parse_real(struct ca_text text, double *out)
         value = 0;
     else if (number.next_digit || places < 0 || places > CA_MAX_POWER_OF_FIVE)
         return parse_rare_real(text, out);
-    else if (number.digits < (uint64_t)1 << 53 && places <= CA_MAX_POWER_OF_TEN)
-        value = (double)number.digits / (double)ca_power_of_ten(places); /* both are exact */
+    else if (!places || (number.digits < (uint64_t)1 << 53 && places <= CA_MAX_POWER_OF_TEN))
+        value = (double)number.digits / (double)ca_power_of_ten(places); /* rounded only once */
     else
         value = divide_exactly(number.digits, places);
     *out = number.negative ? -value : value;

@@ -74,7 +74,8 @@ void ca_put_printable(struct ca_buffer *out, struct ca_text text)
 {
     while (text.len) {
         uint32_t code = take_character(&text);
-        bool control = (code < 0x20 && code != '\n') || (code >= 0x7F && code < 0xA0);
+        bool control =
+            (code < 0x20 && code != '\n') || (code >= 0x7F && code < 0xA0) || (code | 1) == 0xFFFF;
         ca_put_utf8(out, code == '\t' ? ' ' : control ? CA_REPLACEMENT_CHARACTER : code);
     }
 }

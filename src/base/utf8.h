@@ -13,7 +13,7 @@ void ca_put_utf8(struct ca_buffer *out, uint32_t code);
 bool ca_utf8_is_clean(struct ca_text text);
 /* Appends `text` with U+FFFD in place of each invalid byte and NUL. */
 void ca_put_mended(struct ca_buffer *out, struct ca_text text);
-/* The same, and in place of each control character but the line feed: safe for a terminal. */
+/* The same, and in place of control characters but the line feed: safe for a terminal, and XML. */
 void ca_put_printable(struct ca_buffer *out, struct ca_text text);
 
 #endif

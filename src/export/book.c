@@ -88,6 +88,21 @@ static int prefix_size(const char *text, size_t most)
     return (int)size;
 }
 
+/* libxlsxwriter copies a cell's text into charts as it is, and XML forbids some characters. */
+static const char *fit_for_xml(struct ca_book *book, const char *text)
+{
+    for (const char *at = text; at && *at; at++) {
+        bool is_control = (unsigned char)*at < ' ' && !strchr("\t\n\r", *at);
+        if (!is_control && (*at != '\xEF' || (!ca_starts_with(at, "\xEF\xBF\xBE") &&
+                                              !ca_starts_with(at, "\xEF\xBF\xBF"))))
+            continue;
+        struct ca_buffer mended = {.arena = &book->arena};
+        ca_put_printable(&mended, ca_text_of(text));
+        return ca_buffer_text(&mended);
+    }
+    return text;
+}
+
 static bool has_sheet(const struct ca_book *book, const char *name)
 {
     CA_FOR (sheet, &book->sheets)
@@ -98,6 +113,7 @@ static bool has_sheet(const struct ca_book *book, const char *name)
 
 struct ca_sheet *ca_add_sheet(struct ca_book *book, const char *name)
 {
+    name = fit_for_xml(book, name);
     char *mended = ca_format(&book->arena, "%.*s", prefix_size(name, LONGEST_SHEET_NAME),
                              name[0] ? name : "Sheet");
     for (char *at = mended; *at; at++)
@@ -173,7 +189,7 @@ static void fit(struct ca_sheet *sheet, size_t column, double characters)
 void ca_sheet_line(struct ca_sheet *sheet, size_t row, size_t column, const char *text,
                    struct ca_style style)
 {
-    text = ca_or(text, "");
+    text = fit_for_xml(sheet->book, ca_or(text, ""));
     if (strnlen(text, LONGEST_CELL) == LONGEST_CELL && text[prefix_size(text, LONGEST_CELL / 2)])
         text = ca_format(&sheet->book->arena, "%.*s... (cut)", prefix_size(text, LONGEST_CELL / 2),
                          text);
@@ -317,6 +333,7 @@ static void add_series(lxw_chart *chart, const struct ca_sheet_chart *spec, size
 /* libxlsxwriter reads a name that begins with = as a formula. */
 static const char *plain_title(struct ca_book *book, const char *title)
 {
+    title = fit_for_xml(book, title);
     return title && title[0] == '=' ? ca_format(&book->arena, " %s", title) : title;
 }
 

@@ -90,10 +90,10 @@ static bool carry_over(struct ca_db_file *file, const char *earlier, const ca_st
     if (ca_file_size(earlier) <= 0)
         return true;
     ca_str_vec statements = {0};
-    /* Exclusive locking lets a file that a viewer left in WAL mode be read without shared memory.
-     */
+    /* With exclusive locking, a file that a viewer left in WAL mode needs no shared memory. */
     if (!ca_db_file_run(file, "PRAGMA trusted_schema = OFF; PRAGMA locking_mode = EXCLUSIVE", err))
         return false;
+    sqlite3_db_config(file->sql, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
     if (!run_one(file, "ATTACH ? AS earlier", earlier, err) ||
         !plan_copies(file, replaced, &statements, err)) {
         ca_log(CA_LOG_WARNING, "%s cannot be read (%s), so its other tables are not kept", earlier,

@@ -26,7 +26,13 @@ void ca_add_group(struct ca_loader *loader, ca_str communicator, ca_str role, co
         group->group_name = ca_group_name_of(loader, communicator);
         group->role = role;
     }
-    if (count && !group->ranks) {
+    loader->listed_members += count;
+    if (ca_has_too_many_members(loader)) {
+        ca_add_issue(loader->issues, loader->source->path, "too_many_members", 1,
+                     "its groups have more than the limit of %d members in all; the rest are "
+                     "taken as not listed",
+                     CA_MAX_MEMBERS);
+    } else if (count && !group->ranks) {
         group->ranks = ca_keep_string(loader, ca_join_ranks(loader->arena, ranks, count, ","));
         group->size = (int32_t)count;
     }

@@ -34,6 +34,7 @@ struct ca_loader {
     CA_VEC(struct ca_segment) segments;
     CA_VEC(struct ca_step_window) windows;
     struct ca_map group_names; /* from communicator to hash */
+    size_t listed_members;     /* of all its groups */
     struct ca_buffer scratch;
     void *reader_state; /* what a reader keeps from one of its parts to the next */
 };
@@ -114,6 +115,15 @@ static inline void ca_extend_marker(struct marker *marker, ca_ns start, ca_ns en
 }
 
 ca_str ca_group_name_of(struct ca_loader *loader, ca_str communicator);
+
+/* A few bytes can state a group of millions, so readers stop making lists past this many. */
+enum { CA_MAX_MEMBERS = 4000000 };
+
+static inline bool ca_has_too_many_members(const struct ca_loader *loader)
+{
+    return loader->listed_members > CA_MAX_MEMBERS;
+}
+
 /* Does nothing if the communicator is already described. */
 void ca_add_group(struct ca_loader *loader, ca_str communicator, ca_str role, const int32_t *ranks,
                   size_t count);

@@ -1,13 +1,15 @@
 """A run that fails or is interrupted leaves earlier results, and all input, whole."""
+import ctypes
 import fcntl
 import os
 import resource
 import signal
 import subprocess
+import time
 
 import pytest
 
-from program import BINARY
+from program import BINARY, ENVIRONMENT, select
 from simulator import simulate
 
 
@@ -92,3 +94,60 @@ def test_inputs_are_left_as_they_are(clusteran, form):
     clusteran.run("full", path)
     clusteran("load", "-d", path, "-o", clusteran.output)
     assert snapshot(path) == before
+
+
+def start(clusteran, *arguments):
+    return subprocess.Popen([BINARY, *arguments, "-o", clusteran.output], stdout=subprocess.DEVNULL,
+                            stderr=subprocess.PIPE, text=True, env={**os.environ, **ENVIRONMENT})
+
+
+def test_a_kill_during_the_export(clusteran, job, earlier):
+    process = start(clusteran, "-m", "full", "-d", job, "--export_type", "xlsx,html")
+    staged = clusteran.output / "cluster_analysis_output/.clusteran-unfinished/cluster_analysis.db"
+    while process.poll() is None and not staged.exists():
+        time.sleep(0.001)
+    process.kill()
+    process.communicate()
+    assert process.returncode == -signal.SIGKILL and earlier.items() <= snapshot(clusteran.output).items()
+
+
+def as_a_user():
+    """Takes away root's power to ignore permissions."""
+    drop_capability, overrides = 24, (1, 2)
+    for capability in overrides:
+        ctypes.CDLL(None).prctl(drop_capability, capability, 0, 0, 0)
+
+
+def test_a_read_only_output(clusteran, job, earlier):
+    directory = clusteran.output / "cluster_analysis_output"
+    directory.chmod(0o555)
+    stderr = clusteran.run("all", job, status=1, preexec_fn=as_a_user).stderr
+    directory.chmod(0o755)
+    assert f"{directory}: Permission denied; choose another place with -o" in stderr
+    assert snapshot(directory) == earlier
+
+
+def test_links_that_loop_or_lead_nowhere(clusteran, data):
+    wanted = clusteran.run("all", simulate("kineto").copy(data)).rows("ClusterStepTraceTime")
+    (data / "again").symlink_to(data)
+    (data / "rank-9.pt.trace.json").symlink_to("rank-9.pt.trace.json")
+    result = clusteran.run("all", data)
+    assert result.rows("ClusterStepTraceTime") == wanted
+    assert "rank-9.pt.trace.json: cannot be read: Too many levels of symbolic links" in result.stderr
+
+
+@pytest.mark.parametrize("form, pattern", [("kineto", "rank-3.*"), ("db", "*/*/ascend_pytorch_profiler_3.db"),
+                                           ("text", "*709560*/*/kernel_details.csv")])
+def test_a_file_that_vanishes_once_it_is_found(clusteran, data, form, pattern):
+    (victim,) = simulate(form).copy(data).path.glob(pattern)
+    directory = clusteran.output / "cluster_analysis_output"
+    directory.mkdir(parents=True)
+    lock = os.open(directory, os.O_RDONLY)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    process = start(clusteran, "-m", "compute_op_sum", "-d", data)
+    assert "waiting for another run" in process.stderr.readline()
+    victim.unlink()
+    os.close(lock)
+    assert f"{victim}: cannot be read: No such file" in process.communicate()[1] and process.returncode == 0
+    ranks = select(directory / "cluster_analysis.db", "SELECT DISTINCT Rank FROM ComputeOpPerRankStatsByOpType")
+    assert {rank for (rank,) in ranks} >= {0, 1, 2, 4, 5, 6, 7}

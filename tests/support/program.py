@@ -11,7 +11,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("CLUSTERAN_BUILD", ROOT / "build"))
 BINARY = BUILD / "clusteran"
 # So that a sanitizer's report is never taken for one of the program's own exit statuses.
-ENVIRONMENT = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99", "LC_ALL": "C.UTF-8"}
+ENVIRONMENT = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99", "TSAN_OPTIONS": "exitcode=99",
+               "LC_ALL": "C.UTF-8"}
 
 
 def select(database, sql):
@@ -55,9 +56,9 @@ class Program:
     def __init__(self, output):
         self.output = output
 
-    def __call__(self, *arguments, status=0, env=None, **options):
+    def __call__(self, *arguments, status=0, env=None, text=True, **options):
         """Runs with exactly these arguments, and checks the exit status unless that is None."""
-        process = subprocess.run([BINARY, *map(str, arguments)], capture_output=True, text=True, timeout=300,
+        process = subprocess.run([BINARY, *map(str, arguments)], capture_output=True, text=text, timeout=300,
                                  env={**os.environ, **ENVIRONMENT, **(env or {})}, **options)
         assert status is None or process.returncode == status, f"exit {process.returncode}: {process.stderr}"
         return Result(process, self.output / "cluster_analysis_output")

@@ -1,4 +1,5 @@
 /* Intervals, sorting and statistics, against brute force. */
+#include "base/radix.h"
 #include "unit.h"
 
 #include <clusteran/intervals.h>
@@ -63,6 +64,61 @@ TEST(radix_sort_matches_qsort)
     }
 }
 
+/* A few sorted lists are merged, and equal keys keep their order as with any other input. */
+TEST(sorting_a_few_runs_is_stable)
+{
+    for (int round = 0; round < 500; round++) {
+        CA_VEC(struct ca_keyed) items = {0};
+        for (size_t runs = 1 + random_below(7); runs; runs--)
+            for (uint64_t left = random_below(90), key = random_below(9); left; left--)
+                CA_PUSH(&arena, &items, (struct ca_keyed){key += random_below(3), items.count});
+        const struct ca_keyed *given = ca_copy(&arena, items.items, items.count * sizeof *given);
+        ca_sort_keyed(items.items, items.count);
+        for (size_t i = 0; i < items.count; i++) {
+            const struct ca_keyed *item = &items.items[i];
+            assert_int_equal(given[item->row].key, item->key);
+            assert_true(!i || item[-1].key < item->key ||
+                        (item[-1].key == item->key && item[-1].row < item->row));
+        }
+    }
+}
+
+/* The value that has `position` others below it, found by counting. */
+static int64_t value_at(const int64_t *values, size_t count, size_t position)
+{
+    int64_t best = INT64_MIN;
+    for (size_t i = 0; i < count; i++) {
+        size_t below = 0;
+        for (size_t j = 0; j < count; j++)
+            below += values[j] < values[i];
+        best = below <= position ? CA_MAX(best, values[i]) : best;
+    }
+    return best;
+}
+
+TEST(statistics_match_counting)
+{
+    for (int round = 0; round < 500; round++) {
+        size_t count = 1 + random_below(80);
+        int64_t values[80], sum = 0, squares = 0;
+        for (size_t i = 0; i < count; i++) {
+            sum += values[i] = (int64_t)random_below(round % 2 ? 9 : 100000) - 4;
+            squares += values[i] * values[i];
+        }
+        struct ca_stats stats = ca_stats_of(ca_copy(&arena, values, sizeof values), count);
+        const double found[] = {(double)stats.min, stats.q1, stats.median, stats.q3,
+                                (double)stats.max};
+        for (size_t quarter = 0; quarter <= 4; quarter++) {
+            size_t place = (count - 1) * quarter;
+            int64_t low = value_at(values, count, place / 4),
+                    high = value_at(values, count, place / 4 + 1);
+            assert_true(found[quarter] * 4 == (double)(4 * low + (high - low) * (int)(place % 4)));
+        }
+        double exact = (double)(squares * (int64_t)count - sum * sum) / (double)count;
+        assert_true(stats.sum == sum && fabs(stats.squares - exact) <= 1e-9 * (1 + exact));
+    }
+}
+
 TEST(statistics_of_known_values)
 {
     struct ca_stats stats = ca_stats_of((int64_t[]){10, 1, 4, 5}, 4);
@@ -74,5 +130,6 @@ TEST(statistics_of_known_values)
     assert_false(CA_KNOWN(ca_sample_deviation(&stats)));
 }
 
-RUN(CASE(interval_algebra_matches_bit_masks), CASE(radix_sort_matches_qsort),
+RUN(CASE(sorting_a_few_runs_is_stable), CASE(statistics_match_counting),
+    CASE(interval_algebra_matches_bit_masks), CASE(radix_sort_matches_qsort),
     CASE(statistics_of_known_values))

@@ -61,6 +61,17 @@ TEST(reals_are_read_exactly)
     }
 }
 
+TEST(reals_of_up_to_twenty_digits_are_read_exactly)
+{
+    for (int i = 0; i < 60000; i++) {
+        unsigned long long digits = random_bits() >> random_below(12);
+        const char *text = ca_format(&arena, "%llue-%zu", digits, i % 2 ? random_below(30) : 0);
+        double value = -1;
+        assert_true(ca_parse_real(ca_text_of(text), &value));
+        assert_true(value == strtod(text, NULL));
+    }
+}
+
 TEST(times_are_read_from_their_digits)
 {
     const struct {
@@ -102,6 +113,7 @@ TEST(group_names_are_hashed_as_ascend_does)
     assert_string_equal(ca_group_hash_tail(name), "612");
 }
 
-RUN(CASE(reals_print_with_the_fewest_digits), CASE(reals_print_as_python_prints_them),
-    CASE(reals_are_read_exactly), CASE(times_are_read_from_their_digits),
-    CASE(rounding_follows_the_exact_value), CASE(group_names_are_hashed_as_ascend_does))
+RUN(CASE(reals_of_up_to_twenty_digits_are_read_exactly), CASE(reals_print_with_the_fewest_digits),
+    CASE(reals_print_as_python_prints_them), CASE(reals_are_read_exactly),
+    CASE(times_are_read_from_their_digits), CASE(rounding_follows_the_exact_value),
+    CASE(group_names_are_hashed_as_ascend_does))

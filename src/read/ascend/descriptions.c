@@ -10,6 +10,8 @@ static void take_groups(struct ca_loader *loader, const cJSON *groups)
 {
     const cJSON *group;
     cJSON_ArrayForEach (group, groups) {
+        if (ca_has_too_many_members(loader))
+            break;
         ca_i32_vec ranks = ca_tree_ranks(loader->arena, ca_tree_get(group, "global_ranks"));
         ca_str role = ca_keep_string(loader, ca_tree_text(group, "group_name"));
         if (group->string)

@@ -1,4 +1,10 @@
+#include "base/arena.h"
 #include "read/derive/derive.h"
+
+#include <stdlib.h>
+
+/* Python's own limit on frames. Recipes walk up from a call, and spell out its path. */
+enum { DEEPEST_CALL = 1000 };
 
 void ca_each_device_work(struct ca_loader *loader,
                          void (*visit)(struct ca_loader *loader, struct ca_device_work *work))
@@ -42,11 +48,23 @@ void ca_nest_framework_ops(struct ca_loader *loader)
 {
     struct ca_op_finder open = ca_op_finder_of(loader);
     struct framework_op *ops = CA_ITEMS(loader->data, framework_op);
+    uint16_t *depths = ca_calloc(CA_SIZE(loader->data, framework_op), sizeof *depths);
+    size_t too_deep = 0;
     CA_ROWS_OF (framework_op, op, loader->data) {
         int32_t *latest = latest_on(&open, op->thread);
         op->parent = enclosing(ops, *latest, op->start_ns, op->end_ns);
+        if (CA_KNOWN(op->parent) && depths[op->parent] == DEEPEST_CALL) {
+            op->parent = ops[op->parent].parent;
+            too_deep++;
+        }
+        depths[op - ops] = (uint16_t)(CA_KNOWN(op->parent) ? depths[op->parent] + 1 : 1);
         *latest = (int32_t)(op - ops);
     }
+    free(depths);
+    if (too_deep)
+        ca_add_issue(loader->issues, loader->source->path, "too_deep", (int64_t)too_deep,
+                     "%zu call%s nested deeper than the limit of %d levels, and kept at that level",
+                     too_deep, ca_plural(too_deep), DEEPEST_CALL);
 }
 
 static void inherit_op(struct ca_loader *loader, struct ca_device_work *work)

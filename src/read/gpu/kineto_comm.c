@@ -20,6 +20,8 @@ static ca_i32_vec members_of(struct ca_arena *arena, const struct ca_event *even
 static void note_group(struct ca_loader *loader, const struct ca_event *event,
                        const struct ca_comm_facts *facts)
 {
+    if (ca_has_too_many_members(loader))
+        return;
     CA_ROWS_OF (comm_group, group, loader->data)
         if (group->communicator == facts->communicator &&
             (group->ranks || !ca_has_arg(event, FIRST_MEMBER)))

@@ -17,7 +17,11 @@ static void take_groups(struct ca_loader *loader, const cJSON *info)
     int32_t world_size = loader->capture->world_size = ca_small_id(ca_tree_int(info, "world_size"));
     const cJSON *groups = ca_tree_get(info, "pg_config"), *group;
     cJSON_ArrayForEach (group, groups) {
+        if (ca_has_too_many_members(loader))
+            break;
         ca_str name = ca_keep_string(loader, ca_tree_text(group, "pg_name"));
+        if (!name)
+            continue;
         int64_t size = ca_tree_int(group, "pg_size");
         ca_i32_vec members = ca_tree_ranks(loader->arena, ca_tree_get(group, "ranks"));
         if (CA_KNOWN(size) && members.count != (size_t)size)
@@ -25,10 +29,9 @@ static void take_groups(struct ca_loader *loader, const cJSON *info)
         for (int32_t rank = (int32_t)members.count;
              size == world_size && size <= CA_MAX_RANK && rank < size; rank++)
             CA_PUSH(loader->arena, &members, rank);
-        if (name)
-            ca_add_group(loader, name,
-                         ca_keep_string(loader, ca_gpu_group_role(ca_tree_text(group, "pg_desc"))),
-                         members.items, members.count);
+        ca_add_group(loader, name,
+                     ca_keep_string(loader, ca_gpu_group_role(ca_tree_text(group, "pg_desc"))),
+                     members.items, members.count);
     }
     const char *backend = ca_tree_text(info, "backend");
     if (backend)
