@@ -27,10 +27,11 @@ enum ca_schema_index ca_schema_index_of(const struct ca_table *table);
 /* Whether the rows are events, which begin with their time and are sorted by it. */
 bool ca_is_timed(const struct ca_table *table);
 
-/* The last tables come from logs, which are not ranks. */
+/* These tables come from logs, which are not ranks. */
 static inline bool ca_is_log_table(enum ca_schema_index index)
 {
-    return index >= CA_T_telemetry_device;
+    return index == CA_T_telemetry_device || index == CA_T_telemetry || index == CA_T_request ||
+           index == CA_T_oom_error;
 }
 
 /* What to load: a bit for each column. A table's first bit stands for its rows and times. */

@@ -241,13 +241,6 @@ static size_t count_ranks_below(const struct ca_rank_supply *supply, double boun
     return low;
 }
 
-static bool is_table_of_logs(enum ca_schema_index index)
-{
-    struct ca_needs alone = {0};
-    alone.columns[index] = 1;
-    return ca_needs_logs(&alone);
-}
-
 static int filter(sqlite3_vtab_cursor *base, int key_column, const char *plan, int count,
                   sqlite3_value **arguments)
 {
@@ -268,7 +261,7 @@ static int filter(sqlite3_vtab_cursor *base, int key_column, const char *plan, i
     }
     cursor->position = count_ranks_below(cursor->binding.supply, lowest);
     cursor->end = count_ranks_below(cursor->binding.supply, floor(highest) + 1);
-    if (is_table_of_logs(cursor->binding.index)) {
+    if (ca_is_log_table(cursor->binding.index)) {
         cursor->position = cursor->binding.supply->count;
         cursor->end = cursor->position + cursor->binding.supply->log_count;
     }
