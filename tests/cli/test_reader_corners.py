@@ -1,5 +1,5 @@
 """Sound input of a rarer shape, which a reader could get wrong without a word."""
-from ascend import AscendRank
+from ascend import AscendRank, ns
 
 
 def test_graph_nodes_belong_to_their_rank(clusteran, data):
@@ -11,3 +11,15 @@ def test_graph_nodes_belong_to_their_rank(clusteran, data):
     stored = clusteran("load", "-d", data, "-o", clusteran.output).directory / "cluster_trace.db"
     for source in (data, stored):
         assert clusteran.query(source, "SELECT rank, name FROM graph_node") == [(0, "node0"), (1, "node1")]
+
+
+def test_each_run_of_a_replayed_graph_has_its_details_and_sizes(clusteran, data):
+    rank = AscendRank(0)
+    rank.kernel("gemm", 100, 110, outputShapes="8,4")
+    rank.tables["MEMCPY_INFO"].append(dict(globalTaskId=rank.task("MEMCPY_ASYNC", 120, 130), size=4096))
+    rank.tables["TASK"] += [{**task, "startNs": ns(start), "endNs": ns(start + 10), "contextId": 7}
+                            for task, start in zip(rank.tables["TASK"], (200, 220))]
+    rank.write(data)
+    assert clusteran.query(data, "SELECT bytes, output_shapes, context_id FROM kernel k "
+                           "LEFT JOIN kernel_detail d ON d.rank = k.rank AND d.kernel = k.id ORDER BY start_ns") == [
+        (None, "8,4", None), (4096, None, None), (None, "8,4", 7), (4096, None, None)]

@@ -7,9 +7,11 @@
 struct device_reader {
     struct ca_profiler_db *file;
     struct ca_loader *loader;
-    struct ca_id_map kernels, transfers; /* by globalTaskId */
-    struct ca_id_map ops;                /* by opId */
+    struct ca_id_map kernels, details, transfers; /* by globalTaskId */
+    struct ca_id_map ops;                         /* by opId */
     struct ca_id_map ops_by_connection;
+    struct ca_id_map copies; /* by globalTaskId, to a place in `copy_sizes` */
+    ca_i64_vec copy_sizes;
 };
 
 static void link_to_host(struct device_reader *reader, void *row, int64_t connection)
@@ -105,11 +107,9 @@ static void read_kernels(struct device_reader *reader, const char *table, enum c
     }
 }
 
-/* Returns the map from each kernel's row to its row of details. */
-static struct ca_id_map read_kernel_details(struct device_reader *reader)
+static void read_kernel_details(struct device_reader *reader)
 {
     struct ca_dictionary *strings = &reader->file->strings;
-    struct ca_id_map details = ca_id_map_in(reader->loader->arena);
     struct ca_db_rows rows;
     if (!ca_profiler_db_open(reader->file, &rows, "COMPUTE_TASK_INFO", "globalTaskId",
                              CA_T_kernel_detail,
@@ -118,14 +118,13 @@ static struct ca_id_map read_kernel_details(struct device_reader *reader)
                                          {"outputDataTypes", "output_dtypes", strings},
                                          {"outputFormats", "output_formats", strings},
                                          {"opState", "op_state", strings})))
-        return details;
+        return;
     while (ca_scan_next(&rows.scan)) {
         CA_ADD_FROM(&rows, kernel_detail)->kernel =
             ca_id_get(&reader->kernels, ca_scan_int(&rows.scan, 0));
-        ca_id_set(&details, ca_scan_int(&rows.scan, 0),
+        ca_id_set(&reader->details, ca_scan_int(&rows.scan, 0),
                   CA_LAST_ID(reader->loader->data, kernel_detail));
     }
-    return details;
 }
 
 static void read_counters(struct device_reader *reader)
@@ -146,14 +145,12 @@ static void read_copy_sizes(struct device_reader *reader)
         !ca_scan_open(&scan, reader->file->db, "MEMCPY_INFO", "globalTaskId, size"))
         return;
     while (ca_scan_next(&scan)) {
-        int32_t id = ca_id_get(&reader->kernels, ca_scan_int(&scan, 0));
-        if (CA_KNOWN(id))
-            CA_ITEMS(reader->loader->data, kernel)[id].bytes = ca_scan_int(&scan, 1);
+        ca_id_set(&reader->copies, ca_scan_int(&scan, 0), (int32_t)reader->copy_sizes.count);
+        CA_PUSH(reader->loader->arena, &reader->copy_sizes, ca_scan_int(&scan, 1));
     }
 }
 
-/* The row that awaits this task's times. A replayed graph repeats its task ids: those get a copy.
- */
+/* The row that awaits a task's times. A replayed graph repeats its task ids: those get a copy. */
 static void *row_to_complete(struct ca_rank_data *data, enum ca_schema_index table, int32_t id)
 {
     size_t size = ca_schema[table]->row_size;
@@ -165,6 +162,23 @@ static void *row_to_complete(struct ca_rank_data *data, enum ca_schema_index tab
 }
 
 enum { GLOBAL_ID, START, END, CONNECTION, TYPE, DEVICE, STREAM, MODEL, TASK_ID, CONTEXT };
+
+/* Each run of a replayed kernel gets a row of details of its own. */
+static void complete_detail(struct device_reader *reader, const struct ca_scan *scan,
+                            int32_t kernel)
+{
+    struct ca_rank_data *data = reader->loader->data;
+    int32_t id = ca_id_get(&reader->details, ca_scan_int(scan, GLOBAL_ID));
+    if (!CA_KNOWN(id))
+        return;
+    struct kernel_detail *first = &CA_ITEMS(data, kernel_detail)[id], detail = *first;
+    detail.kernel = kernel;
+    detail.context_id = ca_small_id(ca_scan_int(scan, CONTEXT));
+    if (first->kernel == kernel)
+        *first = detail;
+    else
+        *CA_ADD(data, kernel_detail) = detail;
+}
 
 static void complete_kernel(struct device_reader *reader, const struct ca_scan *scan,
                             const struct task *task, ca_str copy_type)
@@ -185,6 +199,10 @@ static void complete_kernel(struct device_reader *reader, const struct ca_scan *
     }
     CA_COPY_DEVICE_WORK(kernel, task);
     kernel->task_id = ca_small_id(ca_scan_int(scan, TASK_ID));
+    int32_t copy = ca_id_get(&reader->copies, global_id);
+    if (CA_KNOWN(copy))
+        kernel->bytes = reader->copy_sizes.items[copy];
+    complete_detail(reader, scan, (int32_t)(kernel - CA_ITEMS(data, kernel)));
 }
 
 static void complete_others(struct device_reader *reader, int64_t global_id,
@@ -225,7 +243,7 @@ static const char *task_columns(const struct ca_loader *loader)
                      CA_WANTS(loader, kernel_detail) ? "contextId" : "");
 }
 
-static void read_tasks(struct device_reader *reader, struct ca_id_map *details)
+static void read_tasks(struct device_reader *reader)
 {
     struct ca_loader *loader = reader->loader;
     bool places_ops =
@@ -256,28 +274,26 @@ static void read_tasks(struct device_reader *reader, struct ca_id_map *details)
             complete_kernel(reader, &scan, &task, copy_type);
         if (completes_others)
             complete_others(reader, ca_scan_int(&scan, GLOBAL_ID), &task);
-        int32_t detail = ca_id_get(details, ca_scan_int(&scan, GLOBAL_ID));
-        if (CA_KNOWN(detail))
-            CA_ITEMS(loader->data, kernel_detail)
-        [detail].context_id = ca_small_id(ca_scan_int(&scan, CONTEXT));
     }
 }
 
 void ca_profiler_db_read_device(struct ca_profiler_db *file)
 {
-    struct ca_arena *arena = file->loader->arena;
-    struct device_reader reader = {file,
-                                   file->loader,
-                                   ca_id_map_in(arena),
-                                   ca_id_map_in(arena),
-                                   ca_id_map_in(arena),
-                                   ca_id_map_in(arena)};
+    struct ca_id_map empty = ca_id_map_in(file->loader->arena);
+    struct device_reader reader = {.file = file,
+                                   .loader = file->loader,
+                                   .kernels = empty,
+                                   .details = empty,
+                                   .transfers = empty,
+                                   .ops = empty,
+                                   .ops_by_connection = empty,
+                                   .copies = empty};
     read_comm_ops(&reader);
     read_transfers(&reader);
     read_kernels(&reader, "COMPUTE_TASK_INFO", CA_COMPUTE);
     read_kernels(&reader, "COMMUNICATION_SCHEDULE_TASK_INFO", CA_COMMUNICATION);
-    struct ca_id_map details = read_kernel_details(&reader);
+    read_kernel_details(&reader);
     read_counters(&reader);
-    read_tasks(&reader, &details);
     read_copy_sizes(&reader);
+    read_tasks(&reader);
 }
