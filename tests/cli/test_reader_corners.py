@@ -1,5 +1,8 @@
 """Sound input of a rarer shape, which a reader could get wrong without a word."""
+import pytest
+
 from ascend import AscendRank, ns
+from kineto import EPOCH_US, KinetoRank
 
 
 def test_graph_nodes_belong_to_their_rank(clusteran, data):
@@ -23,3 +26,13 @@ def test_each_run_of_a_replayed_graph_has_its_details_and_sizes(clusteran, data)
     assert clusteran.query(data, "SELECT bytes, output_shapes, context_id FROM kernel k "
                            "LEFT JOIN kernel_detail d ON d.rank = k.rank AND d.kernel = k.id ORDER BY start_ns") == [
         (None, "8,4", None), (4096, None, None), (None, "8,4", 7), (4096, None, None)]
+
+
+@pytest.mark.parametrize("first_time", [0, None])
+def test_a_first_kernel_without_a_time_does_not_shift_absolute_times(clusteran, data, first_time):
+    rank = KinetoRank(0)
+    rank.kernel("lost", 0, 10)
+    rank.events[0]["ts"] = first_time
+    rank.kernel("gemm", EPOCH_US + 100, EPOCH_US + 110)
+    assert clusteran.query(rank.write(data), "SELECT name, start_ns FROM kernel") == [
+        ("gemm", (EPOCH_US + 100) * 1000)]

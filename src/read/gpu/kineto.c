@@ -60,6 +60,15 @@ static void report_content(const struct ca_kineto *kineto)
                      kineto->foreign_category);
 }
 
+/* Some producers state a base although their times are absolute. A time of 0 tells nothing. */
+static bool has_absolute_times(const struct ca_loader *loader)
+{
+    CA_ROWS_OF (kernel, kernel, loader->data)
+        if (kernel->start_ns > 0)
+            return kernel->start_ns >= YEAR_2001_NS;
+    return loader->extent.start <= loader->extent.end && loader->extent.start >= YEAR_2001_NS;
+}
+
 static void read_events(struct ca_loader *loader)
 {
     struct ca_kineto *kineto = loader->reader_state = CA_NEW(loader->arena, struct ca_kineto, 1);
@@ -69,10 +78,7 @@ static void read_events(struct ca_loader *loader)
     ca_end_flows(&kineto->backward);
     ca_gpu_finish_reading(&kineto->gpu);
     ca_kineto_describe(kineto);
-    /* Some producers state a base although their times are absolute already. */
-    ca_ns some_time = CA_SIZE(loader->data, kernel) ? CA_ITEMS(loader->data, kernel)->start_ns
-                                                    : loader->extent.start;
-    if (kineto->base_time > 0 && some_time < YEAR_2001_NS)
+    if (kineto->base_time > 0 && !has_absolute_times(loader))
         ca_shift_times(loader, kineto->base_time);
 }
 
