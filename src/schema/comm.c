@@ -64,31 +64,18 @@ enum ca_collective ca_collective_of(const char *name)
 
 int ca_dtype_size(const char *dtype)
 {
-    /* Each word is tried as a part of the name, in this order. */
+    /* Each word is tried as a part of the name, in this order. Half a byte is no size. */
     static const struct {
         const char *word;
         int size;
     } words[] = {
-        {"complexdouble", 16},
-        {"complexfloat", 8},
-        {"complexhalf", 4},
-        {"128", 16},
-        {"float8", 1},
-        {"fp8", 1},
-        {"hif8", 1},
-        {"64", 8},
-        {"32", 4},
-        {"16", 2},
-        {"int8", 1},
-        {"half", 2},
-        {"short", 2},
-        {"double", 8},
-        {"long", 8},
-        {"byte", 1},
-        {"char", 1},
-        {"bool", 1},
-        {"float", 4},
-        {"int", 4},
+        {"complexdouble", 16}, {"complexfloat", 8}, {"complexhalf", 4}, {"128", 16},
+        {"e2m1fnx2", 1},       {"int4x2", 1},       {"int2x4", 1},      {"float4", 0},
+        {"float6e", 0},        {"int4", 0},         {"float8", 1},      {"fp8", 1},
+        {"hif8", 1},           {"64", 8},           {"32", 4},          {"16", 2},
+        {"int8", 1},           {"half", 2},         {"short", 2},       {"double", 8},
+        {"long", 8},           {"byte", 1},         {"char", 1},        {"bool", 1},
+        {"float", 4},          {"int", 4},
     };
     char word[32];
     squeeze(dtype, word, sizeof word);

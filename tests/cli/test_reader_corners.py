@@ -36,3 +36,12 @@ def test_a_first_kernel_without_a_time_does_not_shift_absolute_times(clusteran, 
     rank.kernel("gemm", EPOCH_US + 100, EPOCH_US + 110)
     assert clusteran.query(rank.write(data), "SELECT name, start_ns FROM kernel") == [
         ("gemm", (EPOCH_US + 100) * 1000)]
+
+
+@pytest.mark.parametrize("dtype, size", [("Float4_e2m1fn_x2", 1024), ("QUInt4x2", 1024), ("INT4", None),
+                                         ("FLOAT4_E2M1", None), ("FLOAT6_E2M3", None), ("float64", 8192),
+                                         ("Float", 4096), ("Int", 4096)])
+def test_narrow_types_are_not_taken_for_float_or_int(clusteran, data, dtype, size):
+    rank = KinetoRank(0, 2)
+    rank.comm("allreduce", "0", [0, 1], 100, 110, elements=1024, args={"dtype": dtype})
+    assert clusteran.query(rank.write(data), "SELECT bytes FROM comm_op") == [(size,)]
