@@ -46,12 +46,20 @@ bool ca_explain_unknown_mode(struct ca_session *session, const char *name);
 void ca_print_help(const struct ca_session *session);
 void ca_print_overview(struct ca_arena *arena);
 
-/* options.c: the options that commands share, and their meaning. */
+/* options.c */
 extern const struct ca_option ca_input_options[], ca_resource_options[], ca_message_options[],
     ca_plugin_options[];
 /* Fills in the input, the resources, the settings and `quiet`. */
 CA_MUST_USE bool ca_read_common_options(struct ca_session *session, struct ca_request *request);
 CA_MUST_USE bool ca_read_export_types(struct ca_session *session, unsigned *forms);
+/* What follows "--", or NULL. */
+CA_MUST_USE bool ca_read_trailing_command(struct ca_session *session, char *const **command);
+/* Leaves `value` alone if the option is absent. */
+CA_MUST_USE bool ca_read_positive(struct ca_session *session, const char *name, double most,
+                                  double *value);
+
+/* paths.c. Puts the home directory in place of a leading ~; NULL stays NULL. */
+const char *ca_expand_home(struct ca_arena *arena, const char *path);
 /* -o, made absolute; without it, `fallback`. */
 const char *ca_output_path(struct ca_session *session, const char *fallback);
 /* The time as 20240131235959; or a later second, if the workbook `prefix` + that + .xlsx exists. */
@@ -67,15 +75,11 @@ CA_MUST_USE bool ca_start_team(struct ca_session *session);
 /* log_options.c */
 extern const struct ca_option ca_log_options[];
 CA_MUST_USE bool ca_read_log_options(struct ca_session *session, struct ca_telemetry_hints *hints);
-/* What follows "--", or NULL. */
-CA_MUST_USE bool ca_read_trailing_command(struct ca_session *session, char *const **command);
-/* Leaves `value` alone if the option is absent. */
-CA_MUST_USE bool ca_read_positive(struct ca_session *session, const char *name, double most,
-                                  double *value);
 
-/* agent.c */
+/* logging.c */
 CA_MUST_USE bool ca_start_logging(struct ca_session *session);
-/* Runs a request, and under --agent prints its outcome as JSON. */
+
+/* agent.c. Runs a request, and under --agent prints its outcome as JSON. */
 int ca_execute(struct ca_session *session, const struct ca_request *request);
 
 #endif

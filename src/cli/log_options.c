@@ -1,5 +1,4 @@
-/* The options that say what a telemetry log does not say itself, and what record and watch share.
- */
+/* The options that say what a telemetry log does not say itself. */
 #include "base/path.h"
 #include "cli/command.h"
 
@@ -24,15 +23,6 @@ const struct ca_option ca_log_options[] = {
      "LIST"},
     {0},
 };
-
-bool ca_read_positive(struct ca_session *session, const char *name, double most, double *value)
-{
-    const char *text = ca_arg(&session->args, name);
-    if (text && (!ca_parse_real(ca_text_of(text), value) || *value <= 0 || *value > most))
-        return ca_fail(&session->err, "--%s takes a number above 0 and up to %.0f, not \"%s\"",
-                       name, most, text);
-    return true;
-}
 
 bool ca_read_log_options(struct ca_session *session, struct ca_telemetry_hints *hints)
 {
@@ -60,12 +50,4 @@ bool ca_read_log_options(struct ca_session *session, struct ca_telemetry_hints *
                        "since the epoch, not \"%s\"",
                        hints->start);
     return true;
-}
-
-bool ca_read_trailing_command(struct ca_session *session, char *const **command)
-{
-    *command = session->args.command;
-    if (session->args.words.count)
-        return ca_fail(&session->err, "put -- before the command %s", session->args.words.items[0]);
-    return !*command || **command || ca_fail(&session->err, "no command follows --");
 }

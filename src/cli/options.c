@@ -1,12 +1,9 @@
+/* The options that commands share, and their meaning. */
 #include "base/log.h"
 #include "base/machine.h"
-#include "base/path.h"
 #include "cli/command.h"
 #include "export/export.h"
 #include "read/source.h"
-
-#include <stdlib.h>
-#include <time.h>
 
 enum { MOST_JOBS = 256, LEAST_MEMORY = 1 << 20 };
 
@@ -85,6 +82,15 @@ static bool read_bounded(struct ca_session *session, const char *name, int64_t l
     return true;
 }
 
+bool ca_read_positive(struct ca_session *session, const char *name, double most, double *value)
+{
+    const char *text = ca_arg(&session->args, name);
+    if (text && (!ca_parse_real(ca_text_of(text), value) || *value <= 0 || *value > most))
+        return ca_fail(&session->err, "--%s takes a number above 0 and up to %.0f, not \"%s\"",
+                       name, most, text);
+    return true;
+}
+
 static bool read_memory_limit(struct ca_session *session, size_t *limit)
 {
     static const char units[] = "kmgt";
@@ -110,13 +116,6 @@ static bool read_memory_limit(struct ca_session *session, size_t *limit)
     return true;
 }
 
-static const char *expand_home(struct ca_arena *arena, const char *path)
-{
-    const char *home = getenv("HOME");
-    bool starts_at_home = home && (ca_same_text(path, "~") || ca_starts_with(path, "~/"));
-    return starts_at_home ? ca_format(arena, "%s%s", home, path + 1) : path;
-}
-
 bool ca_read_common_options(struct ca_session *session, struct ca_request *request)
 {
     const struct ca_args *args = &session->args;
@@ -128,13 +127,13 @@ bool ca_read_common_options(struct ca_session *session, struct ca_request *reque
         !read_bounded(session, "jobs", 1, MOST_JOBS, &jobs) ||
         !read_memory_limit(session, &request->resources.memory_limit))
         return false;
-    request->input.path = expand_home(session->arena, ca_arg(args, "profiling_path"));
+    request->input.path = ca_expand_home(session->arena, ca_arg(args, "profiling_path"));
     request->input.step = step < 0 ? CA_NULL32 : (int32_t)step;
     request->baseline = request->input;
     request->baseline.logs.path = NULL;
     const char *baseline =
         ca_or(ca_arg(args, "benchmark_profiling_path"), ca_arg(args, "baseline_profiling_path"));
-    request->baseline.path = expand_home(session->arena, ca_or(ca_arg(args, "bp"), baseline));
+    request->baseline.path = ca_expand_home(session->arena, ca_or(ca_arg(args, "bp"), baseline));
     /* One Nsight Systems export holds several ranks' devices, so it is read whole. */
     if (ca_arg(args, "baseline_profiling_path"))
         request->baseline.ranks.count = 0;
@@ -162,33 +161,10 @@ bool ca_read_export_types(struct ca_session *session, unsigned *forms)
     return true;
 }
 
-const char *ca_output_path(struct ca_session *session, const char *fallback)
+bool ca_read_trailing_command(struct ca_session *session, char *const **command)
 {
-    const char *path =
-        expand_home(session->arena, ca_or(ca_arg(&session->args, "output_path"), fallback));
-    const char *real = ca_real_path(session->arena, path);
-    if (real || path[0] == '/')
-        return ca_or(real, path);
-    return ca_join_path(session->arena, ca_or(ca_real_path(session->arena, "."), "."), path);
-}
-
-const char *ca_unused_stamp(struct ca_arena *arena, const char *prefix, bool is_local)
-{
-    for (time_t now = time(NULL);; now++) {
-        char stamp[32];
-        size_t len = strftime(stamp, sizeof stamp, "%Y%m%d%H%M%S",
-                              (is_local ? localtime_r : gmtime_r)(&now, &(struct tm){0}));
-        if (ca_file_size(ca_format(arena, "%s%s.xlsx", prefix, stamp)) < 0)
-            return ca_text_copy(arena, (struct ca_text){stamp, len});
-    }
-}
-
-const char *ca_cluster_output(struct ca_session *session, const char *input)
-{
-    static const char name[] = "cluster_analysis_output";
-    const char *beside = ca_output_path(
-        session, ca_is_directory(input) ? input : ca_parent_path(session->arena, input));
-    bool is_there_already =
-        !ca_arg(&session->args, "output_path") && ca_same_text(ca_base_name(beside), name);
-    return is_there_already ? beside : ca_join_path(session->arena, beside, name);
+    *command = session->args.command;
+    if (session->args.words.count)
+        return ca_fail(&session->err, "put -- before the command %s", session->args.words.items[0]);
+    return !*command || **command || ca_fail(&session->err, "no command follows --");
 }
