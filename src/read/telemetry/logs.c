@@ -9,9 +9,10 @@
 enum { MOST_LEADING_LINES = 200 };
 
 static const struct ca_log_format *const formats[] = {
-    &ca_recording_format,     &ca_nvidia_query_format, &ca_nvidia_dmon_format, &ca_dcgm_dmon_format,
-    &ca_dcgm_exporter_format, &ca_npu_info_format,     &ca_npu_map_format,     &ca_npu_watch_format,
-    &ca_npu_keys_format,      &ca_npu_series_format,   &ca_request_format,
+    &ca_recording_format,     &ca_nvidia_query_format,  &ca_nvidia_dmon_format,
+    &ca_dcgm_dmon_format,     &ca_dcgm_exporter_format, &ca_npu_info_format,
+    &ca_npu_numbering_format, &ca_npu_watch_format,     &ca_npu_keys_format,
+    &ca_npu_series_format,    &ca_request_format,
 };
 
 enum { FORMAT_COUNT = CA_COUNT(formats) };

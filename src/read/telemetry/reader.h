@@ -73,7 +73,7 @@ struct ca_log_format {
 
 extern const struct ca_log_format ca_recording_format, ca_nvidia_query_format,
     ca_nvidia_dmon_format, ca_dcgm_dmon_format, ca_dcgm_exporter_format, ca_npu_info_format,
-    ca_npu_map_format, ca_npu_watch_format, ca_npu_keys_format, ca_npu_series_format,
+    ca_npu_numbering_format, ca_npu_watch_format, ca_npu_keys_format, ca_npu_series_format,
     ca_request_format;
 
 /* oom.c: false if the line has no out-of-memory message. */
