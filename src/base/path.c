@@ -41,7 +41,7 @@ const char *ca_parent_path(struct ca_arena *arena, const char *path)
 const char *ca_real_path(struct ca_arena *arena, const char *path)
 {
     char real[PATH_MAX];
-    return realpath(path, real) ? ca_text_copy(arena, ca_text_of(real)) : NULL;
+    return realpath(path, real) ? ca_copy_string(arena, real) : NULL;
 }
 
 bool ca_is_directory(const char *path)
@@ -79,7 +79,7 @@ bool ca_list_directory(struct ca_arena *arena, const char *path, ca_entries *ent
     for (const struct dirent *entry; (entry = readdir(directory));)
         if (!ca_same_text(entry->d_name, ".") && !ca_same_text(entry->d_name, ".."))
             CA_PUSH(arena, entries,
-                    (struct ca_entry){ca_text_copy(arena, ca_text_of(entry->d_name)),
+                    (struct ca_entry){ca_copy_string(arena, entry->d_name),
                                       leads_to_directory(directory, entry)});
     closedir(directory);
     if (entries->items)

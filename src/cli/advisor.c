@@ -63,9 +63,7 @@ static int run(struct ca_session *session)
     if (getenv("ADVISOR_RULE_PATH"))
         ca_log(CA_LOG_WARNING, "ADVISOR_RULE_PATH has no effect; give --rules a JSON file");
     CA_PUSH(session->arena, &request.settings, (struct ca_setting){"stamp", stamp});
-    CA_FOR (recipe, &session->recipes)
-        if (ca_same_text((*recipe)->name, session->command->recipe))
-            CA_PUSH(session->arena, &request.recipes, *recipe);
+    CA_PUSH(session->arena, &request.recipes, ca_recipe_of(session, session->command));
     return for_agent && !ca_is_follower() ? answer_agent(session, &request)
                                           : ca_execute(session, &request);
 }

@@ -35,6 +35,9 @@ extern const struct ca_command *const ca_commands[];
 extern const struct ca_command ca_cluster_command, ca_advisor_command, ca_compare_command,
     ca_load_command, ca_query_command, ca_schema_command, ca_record_command, ca_watch_command,
     ca_recipes_command, ca_completion_command, ca_man_page_command;
+/* The one recipe that a command runs, hidden or not; NULL if it has none or a choice. */
+const struct ca_recipe *ca_recipe_of(const struct ca_session *session,
+                                     const struct ca_command *command);
 /* A command's own options, of which there are *own_count, and then those of its recipes. */
 ca_option_list ca_options_of(const struct ca_session *session, const struct ca_command *command,
                              size_t *own_count);

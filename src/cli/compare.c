@@ -58,9 +58,7 @@ static int run(struct ca_session *session)
     request.output_directory = ca_output_path(session, ".");
     request.file_stem = unused_stem(session->arena, request.output_directory);
     CA_PUSH(session->arena, &request.settings, (struct ca_setting){"file_stem", request.file_stem});
-    CA_FOR (recipe, &session->recipes)
-        if (ca_same_text((*recipe)->name, session->command->recipe))
-            CA_PUSH(session->arena, &request.recipes, *recipe);
+    CA_PUSH(session->arena, &request.recipes, ca_recipe_of(session, session->command));
     return ca_execute(session, &request);
 }
 

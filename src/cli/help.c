@@ -30,9 +30,8 @@ void ca_print_help(const struct ca_session *session)
               command->summary);
     for (const struct ca_option *const *group = command->options; group && *group; group++)
         put_options(&out, *group);
-    CA_FOR (recipe, &session->recipes)
-        if (ca_same_text((*recipe)->name, command->recipe))
-            put_options(&out, (*recipe)->options);
+    const struct ca_recipe *recipe = ca_recipe_of(session, command);
+    put_options(&out, recipe ? recipe->options : NULL);
     ca_put_help_entry(&out, "-h, -H, --help", "Print this help");
     if (ca_same_text(command->recipe, "*"))
         put_modes(&out, &session->recipes);

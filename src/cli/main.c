@@ -71,6 +71,15 @@ static bool load_plugins(struct ca_session *session, char **argv)
     return true;
 }
 
+const struct ca_recipe *ca_recipe_of(const struct ca_session *session,
+                                     const struct ca_command *command)
+{
+    CA_FOR (recipe, &session->recipes)
+        if (ca_same_text((*recipe)->name, command->recipe))
+            return *recipe;
+    return NULL;
+}
+
 ca_option_list ca_options_of(const struct ca_session *session, const struct ca_command *command,
                              size_t *own_count)
 {

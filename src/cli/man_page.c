@@ -39,9 +39,8 @@ static void put_command(struct ca_buffer *out, const struct ca_session *session,
     put_roff(out, ca_format(out->arena, "%s.", command->summary));
     for (const struct ca_option *const *group = command->options; group && *group; group++)
         put_options(out, *group);
-    CA_FOR (recipe, &session->recipes)
-        if (ca_same_text((*recipe)->name, command->recipe))
-            put_options(out, (*recipe)->options);
+    const struct ca_recipe *recipe = ca_recipe_of(session, command);
+    put_options(out, recipe ? recipe->options : NULL);
 }
 
 static int run(struct ca_session *session)

@@ -138,7 +138,7 @@ const char *ca_output_stage(struct ca_output *output, const char *name, struct c
     if (strchr(name, '/') && !ca_make_directories(ca_parent_path(&output->arena, path), err))
         return NULL;
     ca_output_withdraw(output, name);
-    CA_PUSH(&output->arena, &output->staged, ca_text_copy(&output->arena, ca_text_of(name)));
+    CA_PUSH(&output->arena, &output->staged, ca_copy_string(&output->arena, name));
     return path;
 }
 
@@ -164,9 +164,8 @@ bool ca_output_create(struct ca_output *output, const char *name, struct ca_outp
     const char *path = ca_output_stage(output, name, err);
     if (!path)
         return false;
-    *file =
-        (struct ca_output_file){output->directory, ca_text_copy(&output->arena, ca_text_of(name)),
-                                open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0640)};
+    *file = (struct ca_output_file){output->directory, ca_copy_string(&output->arena, name),
+                                    open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0640)};
     return file->fd >= 0 ||
            ca_fail(err, "cannot write %s/%s: %s", output->directory, name, strerror(errno));
 }

@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "read/discover/discover.h"
-#include "read/loader.h"
+#include "read/ids.h"
 
 #include <stdlib.h>
 

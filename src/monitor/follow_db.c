@@ -2,7 +2,8 @@
 #include "base/id_map.h"
 #include "base/log.h"
 #include "monitor/follow.h"
-#include "read/loader.h"
+#include "read/ids.h"
+#include "read/scan/database.h"
 
 #include <stdlib.h>
 

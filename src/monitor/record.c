@@ -88,7 +88,7 @@ static struct ca_rank_data *sample(struct recorder *recorder, struct ca_error *e
         return data;
     }
     const char *said = recorder->source->tool ? ca_trim(ca_text_of(output.data)).ptr : "";
-    const char *why = ca_format(output.arena, "%s", ok ? "listed no device" : err->text);
+    const char *why = ok ? "listed no device" : err->text;
     ca_set_error(err, "%s %s%s%.*s", title_of(recorder->source), why, *said ? ": " : "",
                  (int)CA_MIN(strcspn(said, "\r\n"), 200), said);
     return NULL;

@@ -36,7 +36,7 @@ static void keep_result(void *context, const struct ca_operator_window *result)
     }
     struct ca_window *window = watcher->pending.items[at];
     struct ca_operator_window copy = *result;
-    copy.name = ca_text_copy(&window->arena, ca_text_of(result->name));
+    copy.name = ca_copy_string(&window->arena, result->name);
     watcher->was_judged |= CA_KNOWN(result->ratio);
     CA_PUSH(&window->arena, &window->results, copy);
 }

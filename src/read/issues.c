@@ -20,7 +20,7 @@ void ca_add_issue(struct ca_issues *issues, const char *path, const char *kind, 
     va_start(arguments, format);
     const char *detail = ca_vformat(issues->arena, format, arguments);
     va_end(arguments);
-    path = path ? ca_text_copy(issues->arena, ca_text_of(path)) : NULL;
+    path = ca_copy_string(issues->arena, path);
     CA_PUSH(issues->arena, &issues->list,
             (struct input_issue){issues->rank, path, kind, count, detail});
 }

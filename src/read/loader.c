@@ -128,10 +128,7 @@ static void report_csv(struct ca_loader *loader, const struct ca_csv *csv, const
         ca_add_issue(loader->issues, path, "bad_rows", (int64_t)csv->bad_rows,
                      "%zu row%s left out; %s", csv->bad_rows, ca_plural(csv->bad_rows),
                      csv->first_bad.text);
-    if (csv->saw_decimal_comma && csv->saw_possible_grouping)
-        ca_add_issue(loader->issues, path, "ambiguous_numbers", 1,
-                     "it has decimal commas and also numbers like 1.500, whose point was read as "
-                     "decimal; save it without thousands separators");
+    ca_report_ambiguous_numbers(csv, loader->issues, path);
 }
 
 void ca_read_csv(struct ca_loader *loader, const char *path, const char *known_column,

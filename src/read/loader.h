@@ -2,6 +2,7 @@
 #ifndef CA_READ_LOADER_H
 #define CA_READ_LOADER_H
 
+#include "read/ids.h"
 #include "read/load.h"
 #include "read/scan/csv.h"
 #include "read/scan/database.h"
@@ -74,12 +75,6 @@ static inline ca_str ca_keep_json(struct ca_loader *loader, struct ca_json_value
         return NULL;
     return ca_keep(loader, value.kind == CA_JSON_ESCAPED ? ca_json_unescape(value, &loader->scratch)
                                                          : value.text);
-}
-
-/* Profilers write -1 or 4294967295 for "none". */
-static inline int32_t ca_small_id(int64_t id)
-{
-    return id >= 0 && id <= INT32_MAX ? (int32_t)id : CA_NULL32;
 }
 
 /* start + duration, or unknown. */

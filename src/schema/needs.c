@@ -9,11 +9,9 @@ bool ca_add_needs(struct ca_needs *needs, enum ca_schema_index index, const char
     struct ca_text rest = ca_text_of(columns), field;
     while (ca_split(&rest, ',', &field)) {
         field = ca_trim(field);
-        size_t at = 0;
-        while (at < table->column_count && !ca_text_is(field, table->columns[at].field))
-            at++;
-        if (at < table->column_count)
-            needs->columns[index] |= (uint64_t)1 << at;
+        const struct ca_column *column = ca_column_named(table, field);
+        if (column)
+            needs->columns[index] |= (uint64_t)1 << (column - table->columns);
         else if (field.len && !ca_text_is(field, "*"))
             return false;
     }

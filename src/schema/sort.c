@@ -17,12 +17,10 @@ bool ca_parse_order(const struct ca_table *table, const char *list, struct ca_or
         item = ca_trim(item);
         bool descending = item.len && item.ptr[0] == '-';
         struct ca_text field = {item.ptr + descending, item.len - descending};
-        size_t at = 0;
-        while (at < table->column_count && !ca_text_is(field, table->columns[at].field))
-            at++;
-        if (at == table->column_count || order->count == CA_MAX_ORDER_COLUMNS)
+        const struct ca_column *column = ca_column_named(table, field);
+        if (!column || order->count == CA_MAX_ORDER_COLUMNS)
             return false;
-        order->columns[order->count] = &table->columns[at];
+        order->columns[order->count] = column;
         order->descending[order->count++] = descending;
     }
     return true;

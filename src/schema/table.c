@@ -1,12 +1,17 @@
 /* Cells of any table. Sorting is in sort.c. */
 #include "schema/table.h"
 
-const struct ca_column *ca_find_column(const struct ca_table *table, const char *field)
+const struct ca_column *ca_column_named(const struct ca_table *table, struct ca_text field)
 {
     for (size_t i = 0; i < table->column_count; i++)
-        if (ca_same_text(table->columns[i].field, field))
+        if (ca_text_is(field, table->columns[i].field))
             return &table->columns[i];
     return NULL;
+}
+
+const struct ca_column *ca_find_column(const struct ca_table *table, const char *field)
+{
+    return ca_column_named(table, ca_text_of(field));
 }
 
 struct ca_value ca_cell(const struct ca_column *column, const void *row)

@@ -9,6 +9,9 @@
 
 enum { CA_MAX_ORDER_COLUMNS = 12 };
 
+/* ca_find_column() for a name that is part of a list. */
+const struct ca_column *ca_column_named(const struct ca_table *table, struct ca_text field);
+
 /* A parsed list of columns such as "-time, name". */
 struct ca_order {
     const struct ca_column *columns[CA_MAX_ORDER_COLUMNS];

@@ -16,9 +16,8 @@ static bool read_bytes(struct ca_csv *csv, int column, double unit, int64_t *byt
 static int32_t device_in(struct ca_text cell)
 {
     struct ca_text kind;
-    int64_t number;
     ca_split(&cell, ':', &kind);
-    return ca_parse_int(cell, &number) ? ca_small_id(number) : CA_NULL32;
+    return ca_parse_id(cell);
 }
 
 static void read_samples(struct ca_loader *loader, struct ca_csv *csv, const char *path)

@@ -73,7 +73,7 @@ bool ca_parse_monitor_name(const char *name, struct ca_monitor_name *parsed)
     bool has_rank = ca_name_fits(name, "msmonitor_#_#_#.*", numbers);
     if (!has_rank && !ca_name_fits(name, "msmonitor_#_#_-1.*", numbers))
         return false;
-    *parsed = (struct ca_monitor_name){
-        numbers[0], numbers[1], has_rank ? (int32_t)CA_MIN(numbers[2], INT32_MAX) : CA_NULL32};
+    *parsed = (struct ca_monitor_name){numbers[0], numbers[1],
+                                       has_rank ? ca_as_rank(numbers[2]) : CA_NULL32};
     return true;
 }

@@ -157,12 +157,6 @@ static void read_times_and_bandwidths(struct walk *walk)
     *CA_ADD(walk->loader->data, comm_time) = op;
 }
 
-static int32_t position_of(struct ca_text text)
-{
-    int64_t position;
-    return ca_parse_int(text, &position) ? ca_small_id(position) : CA_NULL32;
-}
-
 static void read_links(struct walk *walk)
 {
     const struct comm_time *op = &walk->op;
@@ -175,8 +169,8 @@ static void read_links(struct walk *walk)
                                  op->type,
                                  op->name,
                                  op->group_name,
-                                 position_of(src),
-                                 position_of(ends.text),
+                                 ca_parse_id(src),
+                                 ca_parse_id(ends.text),
                                  .transit_mb = CA_NULL_REAL,
                                  .transit_ms = CA_NULL_REAL};
         while (ca_json_member(walk->json, &key)) {

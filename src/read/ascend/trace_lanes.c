@@ -9,10 +9,9 @@ static const struct ca_trace_lane *lane_at(const struct ca_ascend_trace *trace, 
 
 static int32_t number_after(const char *text, const char *prefix)
 {
-    int64_t number;
-    bool found = ca_starts_with(text, prefix) &&
-                 ca_parse_int(ca_trim(ca_text_of(text + strlen(prefix))), &number);
-    return found ? ca_small_id(number) : CA_NULL32;
+    if (!ca_starts_with(text, prefix))
+        return CA_NULL32;
+    return ca_parse_id(ca_trim(ca_text_of(text + strlen(prefix))));
 }
 
 /* Since 2025 a pid is the system's, a sort index and the device, in 22, 5 and 5 bits. */

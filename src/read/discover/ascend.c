@@ -89,11 +89,11 @@ static bool take_data_file(struct gathering *g, const char *directory, const cha
     int64_t numbers[3] = {-1};
     if (is_framework_db(name, numbers)) {
         slot = &g->source.files.profiler_db;
-        g->rank_of_db = numbers[0] < 0 ? CA_NULL32 : (int32_t)CA_MIN(numbers[0], INT32_MAX);
+        g->rank_of_db = ca_as_rank(numbers[0]);
         g->is_mindspore |= ca_contains_nocase(name, "mindspore");
     }
     if (slot) {
-        *slot = *slot ? *slot : ca_text_copy(g->search->arena, ca_text_of(path));
+        *slot = *slot ? *slot : ca_copy_string(g->search->arena, path);
         return true;
     }
     if (take_export(g, &g->traces, path, "trace_view", ".json") ||
@@ -114,7 +114,7 @@ static bool take_description(struct gathering *g, const char *directory, const c
     } else if (ca_name_fits(name, "profiler_info_#.json", numbers) ||
                ca_name_fits(name, "profiler_info.json", NULL)) {
         g->source.files.info = ca_join_path(g->search->arena, directory, name);
-        g->rank_of_info = numbers[0] < 0 ? CA_NULL32 : (int32_t)CA_MIN(numbers[0], INT32_MAX);
+        g->rank_of_info = ca_as_rank(numbers[0]);
     } else {
         return false;
     }
@@ -207,7 +207,7 @@ static ca_str_vec latest_export(struct gathering *g, const export_files *files)
     ca_str_vec paths = {0};
     const struct export_file *whole = newest(files, -1, 0), *first = newest(files, 0, 0);
     if (whole && (!first || whole->stamp >= first->stamp)) {
-        CA_PUSH(arena, &paths, ca_text_copy(arena, ca_text_of(whole->path)));
+        CA_PUSH(arena, &paths, ca_copy_string(arena, whole->path));
         return paths;
     }
     int64_t expected = 0;
@@ -219,7 +219,7 @@ static ca_str_vec latest_export(struct gathering *g, const export_files *files)
                          "slice %lld of this export is missing, and its events with it",
                          (long long)expected);
         expected = file->slice + 1;
-        CA_PUSH(arena, &paths, ca_text_copy(arena, ca_text_of(file->path)));
+        CA_PUSH(arena, &paths, ca_copy_string(arena, file->path));
     }
     return paths;
 }
@@ -234,7 +234,7 @@ static int32_t rank_in_file(struct gathering *g, const char *path)
             g->search->arena, "%s device %d",
             ca_or(ca_tree_text(tree, "hostUid"), ca_or(ca_tree_text(tree, "hostname"), "")),
             g->source.files.device);
-    return rank >= 0 ? (int32_t)CA_MIN(rank, INT32_MAX) : CA_NULL32;
+    return ca_as_rank(rank);
 }
 
 static int32_t stated_rank(struct gathering *g)

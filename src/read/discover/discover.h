@@ -36,6 +36,8 @@ void ca_read_names(struct ca_search *search);
 struct ca_source ca_new_source(const char *path, enum ca_format format);
 /* Whether a name fits a pattern in which # is a number and * anything; case does not count. */
 bool ca_name_fits(const char *name, const char *pattern, int64_t numbers[3]);
+/* A negative number is no rank. One that is too large stays so, to be reported. */
+int32_t ca_as_rank(int64_t number);
 /* The number after the last "rank" in a path, or unknown. */
 int32_t ca_rank_in_name(const char *path);
 /* The last run of ten or more digits in a name. */

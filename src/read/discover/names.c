@@ -35,6 +35,11 @@ bool ca_name_fits(const char *name, const char *pattern, int64_t numbers[3])
     return false;
 }
 
+int32_t ca_as_rank(int64_t number)
+{
+    return number < 0 ? CA_NULL32 : (int32_t)CA_MIN(number, INT32_MAX);
+}
+
 int32_t ca_rank_in_name(const char *path)
 {
     int32_t rank = CA_NULL32;

@@ -61,7 +61,7 @@ static struct ca_source *take(const struct probe *probe, enum ca_format format, 
 {
     struct ca_search *search = probe->search;
     struct ca_source source = ca_new_source(probe->path, format);
-    source.rank = rank >= 0 ? (int32_t)CA_MIN(rank, INT32_MAX) : CA_NULL32;
+    source.rank = ca_as_rank(rank);
     source.memory = ca_memory_for(probe->path);
     CA_PUSH(search->arena, &search->sources, source);
     return &search->sources.items[search->sources.count - 1];

@@ -129,14 +129,12 @@ static int32_t add_range(struct nsys *nsys, const struct marker *range, bool is_
     if (!CA_WANTS(loader, framework_op))
         return CA_NULL32;
     struct framework_op *op = CA_ADD(loader->data, framework_op);
-    int64_t sequence;
     op->start_ns = span.start;
     op->end_ns = span.end;
     op->name = range->message;
     op->kind = is_operator ? CA_OP_OPERATOR : CA_OP_ANNOTATION;
     op->thread = range->thread;
-    op->sequence =
-        ca_parse_int(field_of(message, ", seq = "), &sequence) ? ca_small_id(sequence) : CA_NULL32;
+    op->sequence = ca_parse_id(field_of(message, ", seq = "));
     op->input_shapes = ca_keep(loader, field_of(message, ", sizes = "));
     return CA_LAST_ID(loader->data, framework_op);
 }

@@ -5,6 +5,7 @@
 #ifndef CA_READ_SCAN_CSV_H
 #define CA_READ_SCAN_CSV_H
 
+#include "read/issues.h"
 #include "read/scan/stream.h"
 
 typedef CA_VEC(struct ca_text) ca_cells;
@@ -47,5 +48,8 @@ bool ca_csv_is_absent(struct ca_text cell);
 /* These give unknown for an absent cell, and reject the row for one that is no number. */
 CA_MUST_USE bool ca_csv_real(struct ca_csv *csv, int column, double *out);
 CA_MUST_USE bool ca_csv_scaled(struct ca_csv *csv, int column, int decimals, int64_t *out);
+/* Once all is read: adds an issue if a point may have grouped thousands. */
+void ca_report_ambiguous_numbers(const struct ca_csv *csv, struct ca_issues *issues,
+                                 const char *path);
 
 #endif

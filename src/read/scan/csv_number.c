@@ -123,3 +123,12 @@ bool ca_csv_scaled(struct ca_csv *csv, int column, int decimals, int64_t *out)
     return ca_csv_is_absent(cell) || ca_parse_scaled(respell(csv, cell, plain), decimals, out) ||
            reject_cell(csv, column, cell);
 }
+
+void ca_report_ambiguous_numbers(const struct ca_csv *csv, struct ca_issues *issues,
+                                 const char *path)
+{
+    if (csv->saw_decimal_comma && csv->saw_possible_grouping)
+        ca_add_issue(issues, path, "ambiguous_numbers", 1,
+                     "it has decimal commas and also numbers like 1.500, whose point was read as "
+                     "decimal; save it without thousands separators");
+}

@@ -55,7 +55,7 @@ static bool read_catalogue(struct ca_db *db)
     int result;
     while ((result = sqlite3_step(rows)) == SQLITE_ROW)
         CA_PUSH(db->arena, &db->tables,
-                (struct ca_db_table){ca_text_copy(db->arena, ca_text_of(column_text(rows, 0))),
+                (struct ca_db_table){ca_copy_string(db->arena, column_text(rows, 0)),
                                      sqlite3_column_int64(rows, 1),
                                      has_plain_records(column_text(rows, 2))});
     return finish(db, rows, result);
@@ -136,7 +136,7 @@ static bool read_columns(struct ca_db *db, const char *quoted_table, ca_str_vec 
         if (sqlite3_column_int(rows, KEY_POSITION))
             *rowid_column =
                 !keys++ && !strcasecmp(column_text(rows, TYPE), "INTEGER") ? (int)names->count : -1;
-        CA_PUSH(db->arena, names, ca_text_copy(db->arena, ca_text_of(column_text(rows, NAME))));
+        CA_PUSH(db->arena, names, ca_copy_string(db->arena, column_text(rows, NAME)));
     }
     return finish(db, rows, result);
 }

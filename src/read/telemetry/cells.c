@@ -44,6 +44,12 @@ void ca_split_cells(struct ca_log_reader *reader, struct ca_text line, char deli
     }
 }
 
+void ca_drop_empty_cells(struct ca_log_reader *reader, size_t width)
+{
+    while (reader->cells.count > width && !reader->cells.items[reader->cells.count - 1].len)
+        reader->cells.count--;
+}
+
 char ca_guess_delimiter(struct ca_text line)
 {
     for (const char *delimiter = ",;\t|"; *delimiter; delimiter++)
@@ -137,13 +143,6 @@ double ca_cell_number(struct ca_log_reader *reader, struct ca_text cell, const c
     csv->cells = (ca_cells){0};
     csv->header = (ca_str_vec){0};
     return is_number ? value : CA_NULL_REAL;
-}
-
-int32_t ca_cell_index(struct ca_text cell)
-{
-    int64_t number;
-    return ca_parse_int(cell, &number) && number >= 0 && number <= INT32_MAX ? (int32_t)number
-                                                                             : CA_NULL32;
 }
 
 ca_str ca_cell_text(struct ca_log_reader *reader, struct ca_text cell)

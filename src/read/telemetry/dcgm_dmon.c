@@ -48,7 +48,7 @@ static bool take_row(struct ca_log_reader *reader, const struct dmon *dmon, stru
     struct ca_text label = {words[0].ptr, (size_t)(words[1].ptr - words[0].ptr) + words[1].len};
     struct telemetry *sample =
         ca_add_sample(reader, words[0].len == strlen("GPU")
-                                  ? ca_logged_gpu(reader, ca_cell_index(words[1]), CA_NULL32)
+                                  ? ca_logged_gpu(reader, ca_parse_id(words[1]), CA_NULL32)
                                   : ca_logged_device(reader, label));
     for (size_t i = 0; i < count; i++) {
         struct ca_text word = words[ENTITY_WORDS + i];
@@ -74,7 +74,7 @@ static bool take_dmon(struct ca_log_reader *reader, void *state, struct ca_text 
         return false;
     ca_split_words(reader, line);
     const struct ca_text *words = reader->cells.items;
-    if (reader->cells.count >= ENTITY_WORDS && CA_KNOWN(ca_cell_index(words[1])) &&
+    if (reader->cells.count >= ENTITY_WORDS && CA_KNOWN(ca_parse_id(words[1])) &&
         !ca_is_digit(words[0].ptr[0]))
         return !ca_is_word(words[0], "GPU|GPU-I|GPU-CI") || take_row(reader, dmon, line);
     return reader->cells.count && ca_is_word(words[0], "ID");

@@ -53,7 +53,7 @@ static struct telemetry *sample_for(struct ca_log_reader *reader, const struct l
 {
     reader->host = ca_cell_text(reader, labels->host);
     struct ca_logged_device *device =
-        ca_logged_gpu(reader, ca_cell_index(labels->gpu), ca_cell_index(labels->instance));
+        ca_logged_gpu(reader, ca_parse_id(labels->gpu), ca_parse_id(labels->instance));
     if (device->last_round < 0) {
         device->row.uuid = ca_cell_text(reader, labels->uuid);
         device->row.bus_id = ca_cell_text(reader, labels->bus);
@@ -85,7 +85,7 @@ static bool take_series(struct ca_log_reader *reader, void *state, struct ca_tex
     struct labels labels = {0};
     const char *rest = read_labels(brace + 1, &labels);
     ca_split_words(reader, ca_text_of(rest ? rest : ""));
-    if (!reader->cells.count || !CA_KNOWN(ca_cell_index(labels.gpu))) {
+    if (!reader->cells.count || !CA_KNOWN(ca_parse_id(labels.gpu))) {
         ca_add_issue(reader->issues, reader->path, "bad_rows", 1,
                      "series without a GPU or a value are left out; the first is on line %zu",
                      reader->line);

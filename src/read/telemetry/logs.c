@@ -121,10 +121,7 @@ static void report_numbers(const struct ca_log_reader *reader)
         ca_add_issue(reader->issues, reader->path, "bad_values", (int64_t)csv->bad_rows,
                      "%zu value%s taken as missing; %s", csv->bad_rows, ca_plural(csv->bad_rows),
                      csv->first_bad.text);
-    if (csv->saw_decimal_comma && csv->saw_possible_grouping)
-        ca_add_issue(reader->issues, reader->path, "ambiguous_numbers", 1,
-                     "it has decimal commas and also numbers like 1.500, whose point was read as "
-                     "decimal; save it without thousands separators");
+    ca_report_ambiguous_numbers(csv, reader->issues, reader->path);
 }
 
 static struct ca_rank_data *finish(struct dispatch *dispatch)

@@ -72,7 +72,7 @@ static bool take_first_row(struct ca_log_reader *reader, struct info *info, stru
 {
     for (enum column column = 0; column < COLUMN_COUNT; column++)
         info->values[column] = info->totals[column] = CA_NULL_REAL;
-    info->npu = ca_cell_index(next_value(&cells[0]));
+    info->npu = ca_parse_id(next_value(&cells[0]));
     info->name = ca_cell_text(reader, ca_trim(cells[count - 3]));
     info->health = ca_cell_text(reader, cells[count - 2]);
     read_values(reader, info, &info->layouts[0], cells[count - 1]);
@@ -85,8 +85,8 @@ static void take_second_row(struct ca_log_reader *reader, struct info *info, str
 {
     read_values(reader, info, &info->layouts[1], cells[count - 1]);
     struct ca_logged_device *device =
-        ca_logged_npu(reader, info->npu, ca_cell_index(next_value(&cells[0])));
-    int32_t id = ca_cell_index(next_value(&cells[0]));
+        ca_logged_npu(reader, info->npu, ca_parse_id(next_value(&cells[0])));
+    int32_t id = ca_parse_id(next_value(&cells[0]));
     if (info->second_id == LOGICAL_ID)
         device->row.number = id;
     else if (info->second_id == PHYSICAL_ID)
@@ -111,7 +111,7 @@ static void take_second_row(struct ca_log_reader *reader, struct info *info, str
 
 static void count_process(struct ca_log_reader *reader, struct ca_text ids)
 {
-    int32_t npu = ca_cell_index(next_value(&ids)), chip = ca_cell_index(next_value(&ids));
+    int32_t npu = ca_parse_id(next_value(&ids)), chip = ca_parse_id(next_value(&ids));
     if (!CA_KNOWN(npu))
         return;
     struct ca_logged_device *device = ca_logged_npu(reader, npu, chip);

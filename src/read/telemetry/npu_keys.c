@@ -94,13 +94,13 @@ static bool take(struct ca_log_reader *reader, void *state, struct ca_text line)
         return false;
     key = ca_trim(key);
     struct ca_text value = ca_trim(line);
-    if (ca_is_word(key, "NPU ID") && CA_KNOWN(ca_cell_index(value))) {
+    if (ca_is_word(key, "NPU ID") && CA_KNOWN(ca_parse_id(value))) {
         close_block(reader, block);
-        *block = (struct block){.has_npu = true, .npu = ca_cell_index(value)};
+        *block = (struct block){.has_npu = true, .npu = ca_parse_id(value)};
     } else if (!block->has_npu) {
         return false;
     } else if (ca_is_word(key, "Chip ID")) {
-        take_chip_id(reader, block, ca_cell_index(value));
+        take_chip_id(reader, block, ca_parse_id(value));
     } else if (ca_is_word(key, "Chip Name") && ca_is_word(value, "mcu")) {
         close_block(reader, block);
         block->is_controller = true;

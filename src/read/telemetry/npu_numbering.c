@@ -49,12 +49,12 @@ static bool take_numbering(struct ca_log_reader *reader, void *state, struct ca_
     for (size_t i = 0; i < ID_COUNT; i++)
         if (numbering->places[i])
             cells[i] = reader->cells.items[numbering->places[i] - 1];
-    if (!CA_KNOWN(ca_cell_index(cells[LOGICAL])) || !CA_KNOWN(ca_cell_index(cells[NPU])))
+    if (!CA_KNOWN(ca_parse_id(cells[LOGICAL])) || !CA_KNOWN(ca_parse_id(cells[NPU])))
         return true; /* the card's controller */
     struct ca_logged_device *device =
-        ca_logged_npu(reader, ca_cell_index(cells[NPU]), ca_cell_index(cells[CHIP]));
-    device->row.number = ca_cell_index(cells[LOGICAL]);
-    device->row.physical_id = ca_cell_index(cells[PHYSICAL]);
+        ca_logged_npu(reader, ca_parse_id(cells[NPU]), ca_parse_id(cells[CHIP]));
+    device->row.number = ca_parse_id(cells[LOGICAL]);
+    device->row.physical_id = ca_parse_id(cells[PHYSICAL]);
     if (cells[NAME].ptr)
         device->row.name = ca_cell_text(reader, ca_trim(ca_text_of(cells[NAME].ptr)));
     return true;

@@ -32,9 +32,9 @@ static bool take(struct ca_log_reader *reader, void *state, struct ca_text line)
     struct ca_text number;
     line = ca_trim(line);
     if (!ca_skip_prefix(&line, "NPU ") || !ca_split(&line, ' ', &number) ||
-        !ca_skip_prefix(&line, "Memory Usage:") || !CA_KNOWN(ca_cell_index(number)))
+        !ca_skip_prefix(&line, "Memory Usage:") || !CA_KNOWN(ca_parse_id(number)))
         return false;
-    struct ca_logged_device *device = ca_logged_npu(reader, ca_cell_index(number), 0);
+    struct ca_logged_device *device = ca_logged_npu(reader, ca_parse_id(number), 0);
     ca_split_words(reader, line);
     CA_FOR (word, &reader->cells) {
         reader->round = device->last_round + 1;

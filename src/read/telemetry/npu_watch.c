@@ -34,11 +34,11 @@ static bool take_watch(struct ca_log_reader *reader, void *state, struct ca_text
     ca_split_words(reader, line);
     if (reader->cells.count != columns->count)
         return false;
-    int32_t npu = ca_cell_index(ca_cell_with_role(reader, columns, CA_ROLE_INDEX));
+    int32_t npu = ca_parse_id(ca_cell_with_role(reader, columns, CA_ROLE_INDEX));
     if (!CA_KNOWN(npu))
         return false;
     struct ca_logged_device *device =
-        ca_logged_npu(reader, npu, ca_cell_index(ca_cell_with_role(reader, columns, CA_ROLE_CHIP)));
+        ca_logged_npu(reader, npu, ca_parse_id(ca_cell_with_role(reader, columns, CA_ROLE_CHIP)));
     if (reader->hints->capacity_mib > 0)
         device->row.memory_step_mib = reader->hints->capacity_mib / 100;
     ca_store_cells(reader, ca_add_sample(reader, device), columns);

@@ -75,7 +75,7 @@ static bool take(struct ca_log_reader *reader, void *state, struct ca_text line)
     ca_split_words(reader, line);
     if (reader->cells.count != dmon->columns.count)
         return false;
-    int32_t index = ca_cell_index(ca_cell_with_role(reader, &dmon->columns, CA_ROLE_INDEX));
+    int32_t index = ca_parse_id(ca_cell_with_role(reader, &dmon->columns, CA_ROLE_INDEX));
     if (!CA_KNOWN(index))
         return false;
     struct telemetry *sample = ca_add_sample(reader, ca_logged_gpu(reader, index, CA_NULL32));

@@ -91,7 +91,7 @@ static bool take_header(struct ca_log_reader *reader, struct query *query, struc
 static struct ca_logged_device *device_of(struct ca_log_reader *reader, const struct query *query)
 {
     const ca_log_columns *columns = &query->columns;
-    int32_t index = ca_cell_index(ca_cell_with_role(reader, columns, CA_ROLE_INDEX));
+    int32_t index = ca_parse_id(ca_cell_with_role(reader, columns, CA_ROLE_INDEX));
     struct ca_text uuid = ca_cell_with_role(reader, columns, CA_ROLE_UUID);
     struct ca_text bus = ca_cell_with_role(reader, columns, CA_ROLE_BUS);
     struct ca_text label = bus.len ? bus : uuid;
@@ -128,9 +128,7 @@ static bool has_values(const ca_cells *cells)
 static bool take_row(struct ca_log_reader *reader, struct query *query, struct ca_text line)
 {
     ca_split_cells(reader, line, query->delimiter);
-    while (reader->cells.count > query->columns.count &&
-           !reader->cells.items[reader->cells.count - 1].len)
-        reader->cells.count--;
+    ca_drop_empty_cells(reader, query->columns.count);
     if (reader->cells.count != query->columns.count || !has_values(&reader->cells))
         return false;
     struct ca_logged_device *device = device_of(reader, query);

@@ -49,7 +49,7 @@ static int32_t number_after(const char *text, const char *words)
     if (!found)
         return CA_NULL32;
     found += strlen(words);
-    return ca_cell_index((struct ca_text){found, strspn(found, "0123456789")});
+    return ca_parse_id((struct ca_text){found, strspn(found, "0123456789")});
 }
 
 static ca_str device_in(struct ca_log_reader *reader, const char *message)

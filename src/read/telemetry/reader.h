@@ -2,6 +2,7 @@
 #ifndef CA_READ_TELEMETRY_READER_H
 #define CA_READ_TELEMETRY_READER_H
 
+#include "read/ids.h"
 #include "read/scan/csv.h"
 #include "read/telemetry/logs.h"
 
@@ -82,6 +83,8 @@ bool ca_take_oom_line(struct ca_log_reader *reader, struct ca_text line);
 /* cells.c. These fill reader->cells. */
 void ca_split_words(struct ca_log_reader *reader, struct ca_text line);
 void ca_split_cells(struct ca_log_reader *reader, struct ca_text line, char delimiter);
+/* Those at the end, beyond the header's `width`, as a spreadsheet adds them. */
+void ca_drop_empty_cells(struct ca_log_reader *reader, size_t width);
 /* The delimiter of a header line. */
 char ca_guess_delimiter(struct ca_text line);
 /* Whether it is one of "a|b". Case does not count, and a blank, a dot and an underscore are alike.
@@ -93,8 +96,6 @@ bool ca_skip_prefix(struct ca_text *text, const char *prefix);
 const struct ca_log_field *ca_field_named(const struct ca_log_field *fields, struct ca_text name);
 /* A cell's number, with or without its unit. What is neither that nor "missing" is reported. */
 double ca_cell_number(struct ca_log_reader *reader, struct ca_text cell, const char *column);
-/* A whole number from 0 up, or unknown. */
-int32_t ca_cell_index(struct ca_text cell);
 /* NULL for a missing value. */
 ca_str ca_cell_text(struct ca_log_reader *reader, struct ca_text cell);
 

@@ -29,7 +29,7 @@ static void describe_device(struct ca_log_reader *reader, struct ca_text descrip
         return;
     const struct ca_text *cells = reader->cells.items;
     struct telemetry_device *device = &ca_logged_device(reader, cells[LABEL])->row;
-    device->number = ca_cell_index(cells[NUMBER]);
+    device->number = ca_parse_id(cells[NUMBER]);
     device->name = ca_cell_text(reader, cells[NAME]);
     device->uuid = ca_cell_text(reader, cells[UUID]);
     device->bus_id = ca_cell_text(reader, cells[BUS]);

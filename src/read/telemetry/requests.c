@@ -57,8 +57,7 @@ static bool take_row(struct ca_log_reader *reader, const struct request_log *log
                      struct ca_text line)
 {
     ca_split_cells(reader, line, log->delimiter);
-    while (reader->cells.count > log->count && !reader->cells.items[reader->cells.count - 1].len)
-        reader->cells.count--;
+    ca_drop_empty_cells(reader, log->count);
     if (reader->cells.count > log->count)
         return false;
     struct ca_text cells[COLUMN_COUNT] = {0};
