@@ -1,4 +1,4 @@
-/* Hashes for tables in memory. They are never stored, and no output depends on them. */
+/* Fast hashes. No order of output depends on them, but the number of a named thread does. */
 #ifndef CA_BASE_HASH_H
 #define CA_BASE_HASH_H
 

@@ -1,11 +1,10 @@
 #include "base/machine.h"
 
-#include <clusteran/text.h>
-
 #include <limits.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 
 size_t ca_available_cores(void)

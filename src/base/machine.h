@@ -1,4 +1,4 @@
-/* What this process may use, control groups included. */
+/* What this process may use: the cores of its affinity mask, and memory within all its limits. */
 #ifndef CA_BASE_MACHINE_H
 #define CA_BASE_MACHINE_H
 

@@ -1,11 +1,10 @@
-/* clusteran auto-completion [SHELL]: a script from completion/, filled in from the option tables.
- */
-#include "base/log.h"
+/* clusteran auto-completion [SHELL]: a script from completion/, filled in with the options. */
 #include "cli/command.h"
 #include "export/export.h"
 
 #include <clusteran/files.h>
 
+#include <stdio.h>
 #include <strings.h>
 
 #define SHELLS "bash zsh fish"

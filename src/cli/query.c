@@ -1,8 +1,9 @@
 /* clusteran query: SQL over the unified schema. */
-#include "base/log.h"
 #include "cli/command.h"
 #include "cli/print_rows.h"
 #include "engine/rank_cache.h"
+
+#include <stdio.h>
 
 static const struct ca_option options[] = {
     {"format", CA_TEXT_OPTION, "How rows are printed", .fallback = "table",

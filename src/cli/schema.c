@@ -1,12 +1,12 @@
-/* clusteran schema [TABLE]: the tables that `query` and recipes see. It also makes docs/schema.md.
- */
+/* clusteran schema [TABLE]: the tables that `query` and recipes see, and docs/schema.md. */
 #include "schema/schema.h"
-#include "base/log.h"
 #include "base/suggest.h"
 #include "cli/command.h"
 #include "schema/table.h"
 
 #include <clusteran/files.h>
+
+#include <stdio.h>
 
 static const struct ca_option options[] = {
     {"markdown", CA_SWITCH, "Print the manual's page, with example queries"},

@@ -6,16 +6,11 @@
 
 #include <clusteran/workbook.h>
 
-/* Workbooks are for people, and take two microseconds a cell: longer tables are cut, with a note.
- */
+/* Workbooks are for people, and slow to write: longer tables are cut, with a note. */
 enum { CA_MOST_SHEET_ROWS = 20000 };
 
 /* A failure shows on closing. With no output, the workbook is thrown away. */
 struct ca_book *ca_book_open(struct ca_output *output, const char *name);
 CA_MUST_USE bool ca_book_close(struct ca_book *book, struct ca_error *err);
-
-/* ca_sheet_table() for the first of `total` rows. */
-void ca_sheet_part_of_table(struct ca_sheet *sheet, const struct ca_table *table,
-                            struct ca_rows rows, size_t total);
 
 #endif

@@ -1,5 +1,4 @@
-/* A plot as JSON. A mark is [x, series, value], and on a Gantt chart also has a colour and label.
- */
+/* A plot as JSON. A mark is [x, series, value], with a colour and label on a Gantt chart. */
 #include "export/plot.h"
 
 #include <clusteran/json.h>

@@ -12,8 +12,9 @@ static const char *number_format_of(const struct ca_column *column, double value
     return fabs(value) < 1e12 ? "#,##0.000" : "0";
 }
 
-void ca_sheet_part_of_table(struct ca_sheet *sheet, const struct ca_table *table,
-                            struct ca_rows rows, size_t total)
+/* The first of `total` rows. */
+static void write_rows(struct ca_sheet *sheet, const struct ca_table *table, struct ca_rows rows,
+                       size_t total)
 {
     struct ca_arena arena = {0};
     size_t shown = CA_MIN(rows.count, CA_MOST_SHEET_ROWS), top = shown < total, place = 0;
@@ -47,7 +48,7 @@ void ca_sheet_part_of_table(struct ca_sheet *sheet, const struct ca_table *table
 
 void ca_sheet_table(struct ca_sheet *sheet, const struct ca_table *table, struct ca_rows rows)
 {
-    ca_sheet_part_of_table(sheet, table, rows, rows.count);
+    write_rows(sheet, table, rows, rows.count);
 }
 
 static size_t add_lines(struct ca_sheet *sheet, size_t row, const ca_str_vec *lines)
@@ -65,8 +66,7 @@ static size_t add_table(struct ca_book *book, struct ca_sheet *summary, size_t r
     struct ca_arena arena = {0};
     const struct ca_table *table = store->table;
     struct ca_sheet *sheet = ca_add_sheet(book, ca_table_name(table));
-    ca_sheet_part_of_table(sheet, table, ca_store_rows(store, &arena, CA_MOST_SHEET_ROWS),
-                           store->count);
+    write_rows(sheet, table, ca_store_rows(store, &arena, CA_MOST_SHEET_ROWS), store->count);
     ca_sheet_link(summary, row, 0, ca_table_name(table), sheet);
     ca_sheet_line(summary, row, 1,
                   ca_format(&arena, "%s (%zu row%s)", ca_or(table->doc, ""), store->count,

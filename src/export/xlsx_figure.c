@@ -1,7 +1,8 @@
 #include "export/xlsx_figure.h"
 
-#include "export/book.h"
 #include "export/plot.h"
+
+#include <clusteran/workbook.h>
 
 enum { TOP = 3, ROW_PIXELS = 20, TIME_SLICES = 200 };
 

@@ -1,5 +1,4 @@
-/* Telling communication from computing by a kernel's name: kernel_rules.txt and the user's rules.
- */
+/* A kernel's kind from its name, by kernel_rules.txt and the user's rules. */
 #ifndef CA_READ_CLASSIFY_H
 #define CA_READ_CLASSIFY_H
 

@@ -83,11 +83,11 @@ int32_t ca_op_at(const struct ca_rank_data *data, struct ca_flow_end place)
 
 void ca_link_origins(struct ca_rank_data *data, const struct ca_flows *flows, ca_ns shift)
 {
+    struct framework_op *ops = CA_ITEMS(data, framework_op);
     CA_FOR (flow, &flows->whole) {
         int32_t to = ca_op_at(data, (struct ca_flow_end){flow->to.time + shift, flow->to.lane});
         if (CA_KNOWN(to))
-            CA_ITEMS(data, framework_op)
-        [to].origin =
-            ca_op_at(data, (struct ca_flow_end){flow->from.time + shift, flow->from.lane});
+            ops[to].origin =
+                ca_op_at(data, (struct ca_flow_end){flow->from.time + shift, flow->from.lane});
     }
 }

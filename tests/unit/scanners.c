@@ -79,8 +79,10 @@ TEST(a_trace_cut_at_any_byte_is_reported_and_keeps_whole_events)
     }
 }
 
-/* More keys than the scanner remembers and more events than a relay holds, in changing order and
- * spacing, and like the wanted ones. */
+/*
+ * More keys than the scanner remembers and more events than a relay holds, in changing order and
+ * spacing, and like the wanted ones.
+ */
 TEST(a_trace_reads_the_same_in_any_layout)
 {
     static const char *const blanks[] = {"", " ", "  ", "\n                                  "};

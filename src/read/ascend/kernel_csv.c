@@ -68,7 +68,7 @@ static void find_counters(struct table *table)
 {
     struct ca_loader *loader = table->loader;
     for (size_t i = 0; i < table->csv->header.count; i++) {
-        char *name = ca_format(loader->arena, "%s", table->csv->header.items[i]);
+        char *name = ca_text_copy(loader->arena, ca_text_of(table->csv->header.items[i]));
         for (char *at = name; *at; at++)
             *at = ca_lower(*at);
         bool is_time = ca_ends_with(name, "(us)");
@@ -218,8 +218,8 @@ static void read_rows(struct ca_loader *loader, struct ca_csv *csv, const char *
     if (rounded)
         ca_add_issue(loader->issues, path, "rounded_times", (int64_t)rounded,
                      "%zu start times are rounded to 15 digits or fewer, as a spreadsheet saves "
-                     "them. Durations "
-                     "hold, but order, overlap and idle time do not; use the profiler's own file",
+                     "them. Durations hold, but order, overlap and idle time do not; use the "
+                     "profiler's own file",
                      rounded);
 }
 

@@ -1,5 +1,4 @@
-/* An operator's name has only three digits of its group's hash; the rest is looked for elsewhere.
- */
+/* An operator's name has only three digits of its group's hash; this finds the rest. */
 #include "read/ascend/trace.h"
 
 typedef CA_VEC(const struct comm_time *) summary_rows;

@@ -1,6 +1,5 @@
 /* The events of a text export: the trace has every task, and the CSV says which are kernels. */
 #include "read/ascend/trace.h"
-#include "read/derive/derive.h"
 
 static bool wants_device(const struct ca_loader *loader)
 {
@@ -45,9 +44,9 @@ static struct ca_ascend_trace *read_traces(struct ca_loader *loader)
 static void link_launches(struct ca_ascend_trace *trace)
 {
     struct ca_rank_data *data = trace->loader->data;
+    struct comm_op *ops = CA_ITEMS(data, comm_op);
     for (size_t i = 0; i < trace->op_connections.count; i++)
-        CA_ITEMS(data, comm_op)
-    [i].launch = ca_id_get(&trace->calls, trace->op_connections.items[i]);
+        ops[i].launch = ca_id_get(&trace->calls, trace->op_connections.items[i]);
     for (size_t i = 0; i < trace->tasks.count; i++) {
         struct task *task = &CA_ITEMS(data, task)[i];
         task->launch = ca_id_get(&trace->calls, task->connection);

@@ -1,5 +1,4 @@
-/* The events of trace_view.json and msprof_*.json. Their args say what they are, whatever the lane.
- */
+/* The events of trace_view.json and msprof_*.json. Their args, not their lanes, tell their kind. */
 #include "read/ascend/trace.h"
 
 // clang-format off

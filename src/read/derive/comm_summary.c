@@ -1,5 +1,4 @@
-/* Each communication operator's times, bandwidths and links from its transfers, as CANN has them.
- */
+/* A communication operator's times, bandwidths and links from its transfers, as in CANN. */
 #include "base/radix.h"
 #include "read/derive/derive.h"
 

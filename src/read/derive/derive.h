@@ -25,8 +25,7 @@ void ca_check_streams(struct ca_loader *loader);
 /* links.c; the events must be sorted. */
 void ca_nest_framework_ops(struct ca_loader *loader);
 
-/* Sweeps over the nested operators. For each thread it keeps the latest; its parents are the stack.
- */
+/* Sweeps over the nested operators. It keeps each thread's latest, whose parents are the stack. */
 struct ca_op_finder {
     const struct ca_rank_data *data;
     struct ca_map threads;

@@ -24,12 +24,10 @@ static void read_name(struct ca_search *search, struct ca_source *source)
     if (source->worker)
         return;
     source->worker = relative;
-    if (stamp.len && !is_msprof)
+    /* A time in a directory's name stays, since the files in it tell workers apart. */
+    if (stamp.len && !is_msprof && stamp.ptr >= name)
         source->worker = ca_format(search->arena, "%.*s%.*s", (int)(stamp.ptr - relative), relative,
                                    (int)strcspn(stamp.ptr + stamp.len, "."), stamp.ptr + stamp.len);
-    if (stamp.len && stamp.ptr < name &&
-        !is_msprof) /* a directory has the time, and files tell workers apart */
-        source->worker = relative;
 }
 
 /* Captures that are equal here are of one rank; those without a rank come last. */

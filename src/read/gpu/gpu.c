@@ -122,12 +122,13 @@ static void add_tasks(struct ca_gpu *gpu)
 void ca_gpu_finish_reading(struct ca_gpu *gpu)
 {
     struct ca_rank_data *data = gpu->loader->data;
+    struct kernel *kernels = CA_ITEMS(data, kernel);
+    struct comm_op *ops = CA_ITEMS(data, comm_op);
     for (size_t i = 0; i < gpu->correlations.count; i++)
-        CA_ITEMS(data, kernel)[i].launch = ca_id_get(&gpu->calls, gpu->correlations.items[i]);
+        kernels[i].launch = ca_id_get(&gpu->calls, gpu->correlations.items[i]);
     for (size_t i = 0; i < gpu->comm_kernels.count; i++)
         if (CA_KNOWN(gpu->comm_kernels.items[i]))
-            CA_ITEMS(data, comm_op)
-    [i].launch = CA_ITEMS(data, kernel)[gpu->comm_kernels.items[i]].launch;
+            ops[i].launch = kernels[gpu->comm_kernels.items[i]].launch;
     ca_gpu_apply_notes(gpu);
     if (CA_WANTS(gpu->loader, task))
         add_tasks(gpu);

@@ -1,8 +1,6 @@
 /* The reader of PyTorch Kineto traces: CUDA, ROCm, or the CPU alone. */
 #include "read/gpu/kineto.h"
 
-#include "read/derive/derive.h"
-
 static const ca_ns YEAR_2001_NS = 1000000000000000000;
 
 static ptrdiff_t scan(struct ca_kineto *kineto, struct ca_loader *loader)

@@ -1,6 +1,5 @@
 /* The reader of Nsight Systems' SQLite exports. One file may hold several processes and devices. */
 #include "read/db_rows.h"
-#include "read/derive/derive.h"
 #include "read/gpu/gpu.h"
 #include "read/traces.h"
 

@@ -3,8 +3,6 @@
 
 #include "base/simd.h"
 
-#include <stdio.h>
-
 enum { MOST_TITLE_ROWS = 50 };
 
 struct row_scan {

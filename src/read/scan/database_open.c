@@ -1,6 +1,5 @@
 #include "read/scan/database_open.h"
 
-#include "base/arena.h"
 #include "base/path.h"
 #include "base/sqlite_format.h"
 #include "read/scan/pages.h"

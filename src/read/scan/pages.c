@@ -4,7 +4,6 @@
 #include "base/path.h"
 #include "read/scan/record.h"
 
-#include <errno.h>
 #include <sys/stat.h>
 
 enum {
@@ -25,7 +24,7 @@ struct ca_pages {
 };
 
 struct node {
-    const uint8_t *page, *header;
+    const uint8_t *page;
     uint32_t next, count; /* children or cells */
 };
 
@@ -76,14 +75,14 @@ static bool read_pages(struct ca_pages *file, uint8_t *out, uint32_t first, uint
 static const uint8_t *cell_at(const struct ca_pages *file, const struct node *node, uint32_t index)
 {
     size_t header_size =
-        node->header[0] == CA_SQLITE_LEAF ? CA_SQLITE_LEAF_HEADER : CA_SQLITE_INTERIOR_HEADER;
-    uint32_t offset = ca_get16(node->header + header_size + 2 * (size_t)index);
+        node->page[0] == CA_SQLITE_LEAF ? CA_SQLITE_LEAF_HEADER : CA_SQLITE_INTERIOR_HEADER;
+    uint32_t offset = ca_get16(node->page + header_size + 2 * (size_t)index);
     return offset < file->usable_size ? node->page + offset : NULL;
 }
 
 static uint32_t child_at(const struct ca_pages *file, const struct node *node, uint32_t index)
 {
-    const uint8_t *cell = index + 1 == node->count ? node->header + 8 : cell_at(file, node, index);
+    const uint8_t *cell = index + 1 == node->count ? node->page + 8 : cell_at(file, node, index);
     return cell ? ca_get32(cell) : 0;
 }
 
@@ -134,7 +133,7 @@ static bool enter(struct ca_page_cursor *cursor, uint32_t number)
     if (CA_SQLITE_INTERIOR_HEADER + 2 * cells > file->usable_size)
         return false;
     if (page[0] == CA_SQLITE_LEAF) {
-        cursor->leaf = (struct node){page, page, 0, cells};
+        cursor->leaf = (struct node){page, 0, cells};
         return true;
     }
     if (page[0] != CA_SQLITE_INTERIOR || cursor->depth == MAX_DEPTH)
@@ -144,7 +143,7 @@ static bool enter(struct ca_page_cursor *cursor, uint32_t number)
         *copy = ca_alloc(file->arena, file->page_size + SLACK, 1);
     memcpy(*copy, page, file->page_size);
     struct node *node = &cursor->path[cursor->depth++];
-    *node = (struct node){*copy, *copy, 0, cells + 1};
+    *node = (struct node){*copy, 0, cells + 1};
     skip_earlier_children(cursor, node);
     return true;
 }

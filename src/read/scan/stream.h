@@ -39,8 +39,7 @@ static inline uint64_t ca_stream_position(const struct ca_stream *stream, const 
     return stream->offset + (uint64_t)(at - stream->data);
 }
 
-/* What the start of a file shows it to be in place of data, as "it is ..."; NULL if it may be data.
- */
+/* What a file is in place of data, by its start, as "it is ..."; NULL if it may be data. */
 const char *ca_stream_placeholder(const struct ca_stream *stream);
 
 #endif

@@ -87,8 +87,7 @@ void ca_split_cells(struct ca_log_reader *reader, struct ca_text line, char deli
 void ca_drop_empty_cells(struct ca_log_reader *reader, size_t width);
 /* The delimiter of a header line. */
 char ca_guess_delimiter(struct ca_text line);
-/* Whether it is one of "a|b". Case does not count, and a blank, a dot and an underscore are alike.
- */
+/* Whether it is one of "a|b". Case does not count; a blank, a dot and an underscore are alike. */
 bool ca_is_word(struct ca_text text, const char *names);
 /* Takes a prefix off a text, if it is there. Case does not count. */
 bool ca_skip_prefix(struct ca_text *text, const char *prefix);

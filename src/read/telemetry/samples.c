@@ -199,8 +199,7 @@ static void complete_times(struct ca_log_reader *reader)
     }
 }
 
-/* NPU ids are not a trace's device ids, but ids that run from 0 without a hole are in their order.
- */
+/* NPU ids are not a trace's device ids, but those from 0 without a hole are in their order. */
 static void number_npus(struct ca_log_reader *reader)
 {
     const struct ca_logged_device *before = NULL;
