@@ -131,6 +131,18 @@ def test_damage_and_logs_on_other_disks(cluster, data):
     assert cluster.stderr.count("it is cut short") == 1
 
 
+def test_logs_and_stray_files_of_several_disks_come_in_the_order_of_their_names(cluster):
+    whole = simulate("kineto").copy(cluster.home / "whole").path
+    (whole / "truth.json").unlink()
+    for number in range(8, 13):
+        (whole / f"node{number}").mkdir()
+        query_log(whole / f"node{number}/gpu.csv", [query_row(0, used=number)])
+        query_log(whole / f"node{number}-spare.csv", [query_row(0, used=100 + number)])
+        (whole / f"stray{number}.pt.trace.json").write_text("")
+    cluster.check(["-m", "all,telemetry"], whole, cluster.scatter(whole, 3))
+    assert cluster.stderr.count(".json: ") == 5
+
+
 def test_files_of_one_name_on_two_disks_are_not_taken_for_one(cluster):
     traces, disks = sorted(simulate("kineto").path.glob("*.pt.trace.json")), cluster.scatter(cluster.temporary, 2)
     for trace, disk, used in zip(traces, disks, (100, 200)):

@@ -5,7 +5,8 @@
 #include "engine/census.h"
 #include "engine/together/cue.h"
 
-/* search.c: searches and settles what all processes see. Each source gets its reader. */
+/* search.c: searches and settles what all processes see. Each source gets its reader.
+ * `issues` must be empty. */
 CA_MUST_USE bool ca_discover_together(struct ca_input *input, struct ca_discovery *all,
                                       struct ca_issues *issues, struct ca_error *err);
 /* A follower's part in that. */
@@ -25,7 +26,8 @@ void ca_serve_rank(struct ca_input *input, struct ca_unpacker *cue);
 void ca_pack_reading(struct ca_packer *out, const struct ca_reading *reading);
 struct ca_reading ca_unpack_reading(struct ca_unpacker *in, const struct ca_source *source);
 void ca_pack_issues(struct ca_packer *out, const struct ca_issues *issues);
-/* Appends copies. */
+/* These append copies. */
+void ca_copy_issue(struct ca_issues *issues, const struct input_issue *issue);
 void ca_unpack_issues(struct ca_unpacker *in, struct ca_issues *issues);
 
 #endif

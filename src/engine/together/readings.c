@@ -8,15 +8,21 @@ void ca_pack_issues(struct ca_packer *out, const struct ca_issues *issues)
         ca_pack_row(out, &input_issue_table, issue);
 }
 
+void ca_copy_issue(struct ca_issues *issues, const struct input_issue *issue)
+{
+    struct input_issue copy = *issue;
+    copy.path = ca_copy_string(issues->arena, issue->path);
+    copy.kind = ca_copy_string(issues->arena, issue->kind);
+    copy.detail = ca_copy_string(issues->arena, issue->detail);
+    CA_PUSH(issues->arena, &issues->list, copy);
+}
+
 void ca_unpack_issues(struct ca_unpacker *in, struct ca_issues *issues)
 {
     for (int64_t left = ca_unpack_int(in); left > 0; left--) {
         struct input_issue issue;
         ca_unpack_row(in, &input_issue_table, &issue);
-        issue.path = ca_copy_string(issues->arena, issue.path);
-        issue.kind = ca_copy_string(issues->arena, issue.kind);
-        issue.detail = ca_copy_string(issues->arena, issue.detail);
-        CA_PUSH(issues->arena, &issues->list, issue);
+        ca_copy_issue(issues, &issue);
     }
 }
 

@@ -6,14 +6,20 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "engine/together/ranks.h"
+#include "engine/together/walk_order.h"
 
 enum { BYTES_THAT_TELL_FILES_APART = 4096 };
+
+static uint64_t hash_text(const char *text)
+{
+    return text ? ca_hash_bytes(text, strlen(text)) : 0;
+}
 
 /* Equal on every process that sees the capture, wherever its file system is mounted. */
 static uint64_t identity_of(const struct ca_source *source, const char *root)
 {
-    const char *name = ca_path_below(root, source->path);
-    uint64_t identity = ca_mix(ca_hash_bytes(name, strlen(name)), (uint32_t)source->rank);
+    uint64_t identity =
+        ca_mix(hash_text(ca_path_below(root, source->path)), (uint32_t)source->rank);
     /* Two machines may have different files of one name. A log may still be growing. */
     if (!CA_KNOWN(source->rank))
         identity = ca_mix(identity, ca_hash_file(source->path, BYTES_THAT_TELL_FILES_APART));
@@ -91,20 +97,37 @@ struct merging {
     struct ca_arena arena;
     struct ca_map places;    /* a place_list for each identity */
     struct ca_map log_paths; /* by their hash */
-    ca_i32_vec blind;        /* the processes that have no such path */
+    struct ca_map issue_hashes;
+    struct ca_walk_order log_order, issue_order;
+    const char *root; /* of the report being merged */
+    ca_i32_vec blind; /* the processes that have no such path */
     const char *absence, *refusal;
 };
 
+/* On a shared file system, every process reports the same ones. */
+static void add_issue(struct merging *merging, const struct input_issue *issue, int32_t process)
+{
+    ca_map_put(&merging->issue_hashes, CA_KEY(issue->rank, hash_text(issue->path),
+                                              hash_text(issue->kind), hash_text(issue->detail)));
+    if (!merging->issue_hashes.added)
+        return;
+    ca_note_find(&merging->issue_order, process, merging->root, issue->path);
+    ca_copy_issue(merging->issues, issue);
+}
+
 static void add_log(struct merging *merging, const struct ca_source *log)
 {
-    int32_t *process =
-        ca_map_put(&merging->log_paths, CA_KEY(ca_hash_bytes(log->path, strlen(log->path))));
+    int32_t *process = ca_map_put(&merging->log_paths, CA_KEY(hash_text(log->path)));
     if (merging->log_paths.added)
         *process = log->reader.process;
     else if (*process != log->reader.process)
-        ca_add_issue(merging->issues, log->path, "same_name", 1,
-                     "several machines have different files of this name, whose devices may be "
-                     "taken for one another; put the host's name in each");
+        add_issue(merging,
+                  &(struct input_issue){
+                      CA_NULL32, log->path, "same_name", 1,
+                      "several machines have different files of this name, whose "
+                      "devices may be taken for one another; put the host's name in each"},
+                  log->reader.process);
+    ca_note_find(&merging->log_order, log->reader.process, merging->root, log->path);
     CA_PUSH(merging->input->arena, &merging->all->logs, *log);
 }
 
@@ -134,6 +157,7 @@ static void merge_report(struct merging *merging, struct ca_unpacker *report, in
 {
     struct ca_arena *arena = merging->input->arena;
     const char *root = ca_unpack_text(report), *error = ca_unpack_text(report);
+    merging->root = root;
     if (!merging->all->root)
         merging->all->root = ca_copy_string(arena, root);
     if (!root)
@@ -142,7 +166,10 @@ static void merge_report(struct merging *merging, struct ca_unpacker *report, in
     if (!*first_error)
         *first_error = ca_copy_string(arena, error);
     merging->all->has_only_logs |= ca_unpack_int(report);
-    ca_unpack_issues(report, merging->issues); /* the issue log drops repeats */
+    struct ca_issues issues = {report->arena};
+    ca_unpack_issues(report, &issues);
+    CA_FOR (issue, &issues.list)
+        add_issue(merging, issue, process);
     for (int32_t index = 0; report->rest.len; index++)
         merge_sighting(merging, report, (struct ca_reader_place){process, index});
 }
@@ -164,6 +191,9 @@ static void choose_readers(struct merging *merging, ca_sources *sources)
 
 static bool settle(struct merging *merging, struct ca_error *err)
 {
+    ca_apply_walk_order(&merging->log_order, merging->all->logs.items, sizeof(struct ca_source));
+    ca_apply_walk_order(&merging->issue_order, merging->issues->list.items,
+                        sizeof(struct input_issue));
     if (merging->refusal || !merging->all->root)
         return ca_fail(err, "%s", ca_or(merging->refusal, merging->absence));
     if (merging->blind.count)
@@ -181,8 +211,14 @@ static bool settle(struct merging *merging, struct ca_error *err)
 bool ca_discover_together(struct ca_input *input, struct ca_discovery *all,
                           struct ca_issues *issues, struct ca_error *err)
 {
-    struct merging merging = {input, all, issues, .places = CA_MAP(&merging.arena, place_list),
-                              .log_paths = CA_MAP(&merging.arena, int32_t)};
+    struct merging merging = {input,
+                              all,
+                              issues,
+                              .places = CA_MAP(&merging.arena, place_list),
+                              .log_paths = CA_MAP(&merging.arena, int32_t),
+                              .issue_hashes = CA_MAP(&merging.arena, bool),
+                              .log_order = {&merging.arena},
+                              .issue_order = {&merging.arena}};
     struct ca_arena scratch = {0};
     struct ca_packer cue = ca_new_cue(&scratch, CA_CUE_SEARCH);
     ca_pack_int(&cue, input->is_baseline);
