@@ -48,6 +48,9 @@ struct ca_shelf {
     /* Under MPI, where the store holds only this process's rows. */
     CA_VEC(struct ca_stretch) stretches;
     uint64_t collected_in; /* the round in which the leader last had them all */
+    struct {
+        size_t rows, stretches;
+    } mark;
 };
 
 struct ca_worker {
@@ -160,6 +163,9 @@ struct ca_shelf *ca_shelf_of(struct ca_engine *engine, const struct ca_table *ta
                              enum ca_side side);
 /* Loads the tables that a parallel stage reads whole. */
 void ca_load_uses(struct ca_engine *engine, struct ca_instance *instance);
+/* Rolling back drops the rows that this process has added since the mark. */
+void ca_mark_shelves(struct ca_engine *engine);
+void ca_roll_back_shelves(struct ca_engine *engine);
 void ca_free_shelves(struct ca_engine *engine);
 
 /* string_pool.c: the run's strings, for all threads. */

@@ -133,7 +133,7 @@ static bool run_planned(struct ca_engine *engine, struct ca_arena *arena,
     } else {
         ca_start_followers(engine);
         ok = open_inputs(engine) && run_in_output(engine, arena, outcome);
-        ca_dismiss_followers();
+        ca_cue_all(CA_CUE_FINISH);
     }
     ca_team_leave();
     return ok;

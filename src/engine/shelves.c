@@ -78,6 +78,23 @@ struct ca_rows ca_group_rows(const struct ca_group *group, const struct ca_table
     return group->rows;
 }
 
+void ca_mark_shelves(struct ca_engine *engine)
+{
+    CA_MAP_EACH (struct ca_shelf, shelf, &engine->shelves) {
+        shelf->mark.rows = shelf->store.count;
+        shelf->mark.stretches = shelf->stretches.count;
+    }
+}
+
+void ca_roll_back_shelves(struct ca_engine *engine)
+{
+    CA_MAP_EACH (struct ca_shelf, shelf, &engine->shelves) {
+        if (shelf->store.count > shelf->mark.rows)
+            ca_store_keep_first(&shelf->store, shelf->mark.rows);
+        shelf->stretches.count = shelf->mark.stretches;
+    }
+}
+
 void ca_free_shelves(struct ca_engine *engine)
 {
     CA_MAP_EACH (struct ca_shelf, shelf, &engine->shelves)

@@ -128,15 +128,11 @@ static size_t rows_per_batch(const struct ca_store *store, size_t threads)
     return ROWS_PER_BATCH;
 }
 
-void ca_run_reduce(struct ca_engine *engine, struct ca_instance *instance)
+static void reduce_sorted(struct ca_engine *engine, struct ca_instance *instance,
+                          const struct ca_store *store, void *previous)
 {
-    const struct ca_table *table = instance->stage->over;
-    struct ca_shelf *shelf = ca_local_shelf(engine, table, instance->side);
-    struct ca_store *store = &shelf->store;
+    const struct ca_table *table = store->table;
     size_t threads = engine->request->resources.jobs;
-    ca_cue_reduce(engine, instance);
-    void *previous = sort_by_key(engine, shelf);
-    engine->round++;
     struct reduction reduction = {engine,
                                   instance,
                                   table,
@@ -157,5 +153,20 @@ void ca_run_reduce(struct ca_engine *engine, struct ca_instance *instance)
     for (size_t i = 0; i < ca_slot_count(threads); i++) {
         ca_arena_free(&reduction.batches[i].outbox.arena);
         ca_arena_free(&reduction.batches[i].arena);
+    }
+}
+
+void ca_run_reduce(struct ca_engine *engine, struct ca_instance *instance)
+{
+    struct ca_shelf *shelf = ca_local_shelf(engine, instance->stage->over, instance->side);
+    ca_cue_reduce(engine, instance);
+    void *previous = sort_by_key(engine, shelf);
+    engine->round++;
+    ca_mark_shelves(engine);
+    reduce_sorted(engine, instance, &shelf->store, previous);
+    /* Other recipes may read its tables, and how far it got depends on threads and processes. */
+    if (instance->progress == CA_STOPPED) {
+        ca_cue_all(CA_CUE_ROLL_BACK);
+        ca_roll_back_shelves(engine);
     }
 }

@@ -54,8 +54,7 @@ static struct ca_chunk *chunk_with_room(struct ca_store *store)
     return &store->chunks.items[store->chunks.count - 1];
 }
 
-/* Keeps the first rows, laid out in the order that a sort gave them. */
-static void rewrite(struct ca_store *store, size_t most)
+void ca_store_keep_first(struct ca_store *store, size_t most)
 {
     struct ca_arena scratch = {0};
     struct ca_rows rows = ca_store_rows(store, &scratch, most);
@@ -68,7 +67,7 @@ void ca_store_append(struct ca_store *store, const void *rows, size_t count)
 {
     size_t row_size = store->table->row_size;
     if (store->sorted && count)
-        rewrite(store, SIZE_MAX);
+        ca_store_keep_first(store, SIZE_MAX); /* lays them out in their sorted order */
     store->count += count;
     for (const char *from = rows; count;) {
         struct ca_chunk *chunk = chunk_with_room(store);
@@ -86,7 +85,7 @@ void ca_store_finish(struct ca_store *store)
     if (table->order)
         ca_store_sort(store, table->order);
     if (table->limit && store->count > table->limit)
-        rewrite(store, table->limit);
+        ca_store_keep_first(store, table->limit);
 }
 
 static void load_next_chunk(struct ca_cursor *cursor)

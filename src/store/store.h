@@ -30,6 +30,8 @@ void ca_store_init(struct ca_store *store, const struct ca_table *table, struct 
 /* Leaves an empty store. */
 void ca_store_clear(struct ca_store *store);
 void ca_store_append(struct ca_store *store, const void *rows, size_t count);
+/* Those rows must fit in memory. */
+void ca_store_keep_first(struct ca_store *store, size_t most);
 /* Stable. `order` is a list of the table's columns. */
 void ca_store_sort(struct ca_store *store, const char *order);
 /* Applies the table's `order` and `limit`. */

@@ -19,6 +19,36 @@ LAYOUT = dict(tp=2, pp=2, dp=4, moe=True, clock_skew_us=2000)
 EVERY_FORM = ["--export_type", "db,text,notebook,xlsx,html"]
 MPIRUN = ["mpirun", "--oversubscribe", "--bind-to", "none", "--mca", "btl", "self,vader", "--mca", "pml", "ob1",
           "--mca", "oob_tcp_if_include", "lo", *(["--allow-run-as-root"] if os.geteuid() == 0 else [])]
+GIVES_UP = """
+#include <clusteran/recipe.h>
+#define COLUMNS(COL) COL(i32, key, "A number")
+CA_TABLE(term, COLUMNS, .key = "key");
+CA_TABLE(sum, COLUMNS, .doc = "One row for each key");
+
+static bool map(struct ca_job *job, const struct ca_rank *rank)
+{
+    for (int32_t key = 0; key < 1000; key++)
+        CA_EMIT(job, term, key);
+    return true;
+}
+
+static bool reduce(struct ca_job *job, const struct ca_group *group)
+{
+    CA_EMIT(job, sum, CA_FIRST(term, group)->key);
+    return CA_FIRST(term, group)->key != 500 || ca_no_data(job, "500 has no sum");
+}
+
+static bool count(struct ca_job *job)
+{
+    ca_say(job, "%zu sums", ca_row_count(job, &sum_table));
+    return true;
+}
+
+static const struct ca_recipe sums = {
+    CA_ABI, "sums", "Gives up halfway",
+    .stages = CA_STAGES({.map = map, .reads = CA_READS(CA_NEED(kernel, ""))}, {.reduce = reduce, .over = &term_table})};
+CA_RECIPE(op_skew) = {CA_ABI, "op_skew", "Counts sums", .needs = CA_RECIPES(&sums), .stages = CA_STAGES({.once = count})};
+"""
 
 
 def slow_job(form="db"):
@@ -104,6 +134,13 @@ def test_recipes_of_ones_own(cluster):
     plugins, job = build_plugin(cluster.home / "my_recipes", C_EXAMPLE), slow_job("kineto")
     (plugins / "short_kernels.sql").write_text(SQL_EXAMPLE)
     cluster.check(["-m", "op_skew,short_kernels", "--recipe_path", plugins], job, cluster.scatter(job, 3))
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_reduce_stage_that_gives_up_leaves_no_rows(cluster, count):
+    plugins = build_plugin(cluster.home / "my_recipes", GIVES_UP)
+    cluster.check(["-m", "op_skew", "--recipe_path", plugins], slow_job(), [slow_job()] * count)
+    assert " 0 sums" in cluster.stdout
 
 
 @pytest.mark.parametrize("words", [["compare"], ["advisor", "all"], ["-m", "diagnose,cluster_time_compare_summary"]])

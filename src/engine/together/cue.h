@@ -14,6 +14,7 @@ enum ca_cue {
     CA_CUE_PREPARE,
     CA_CUE_MAP,
     CA_CUE_REDUCE,
+    CA_CUE_ROLL_BACK,
     CA_CUE_COLLECT,
     CA_CUE_LOAD,
     CA_CUE_FINISH,

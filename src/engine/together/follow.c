@@ -100,6 +100,8 @@ static void obey(struct ca_engine *engine, enum ca_cue kind, struct ca_unpacker 
         adopt_request(engine, cue);
     else if (kind == CA_CUE_SEARCH)
         search(engine, (enum ca_side)ca_unpack_int(cue));
+    else if (kind == CA_CUE_ROLL_BACK)
+        ca_roll_back_shelves(engine);
     else if (kind == CA_CUE_COLLECT)
         ca_hand_over_table(engine, cue);
     else if (kind == CA_CUE_LOAD)

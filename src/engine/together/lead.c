@@ -99,10 +99,10 @@ void ca_cue_reduce(struct ca_engine *engine, struct ca_instance *instance)
     cue_stages(engine, CA_CUE_REDUCE, instance->side, &instance, 1);
 }
 
-void ca_dismiss_followers(void)
+void ca_cue_all(enum ca_cue kind)
 {
     struct ca_arena arena = {0};
-    struct ca_packer cue = ca_new_cue(&arena, CA_CUE_FINISH);
+    struct ca_packer cue = ca_new_cue(&arena, kind);
     if (leads())
         ca_send_cue(CA_EVERYONE, &cue);
     ca_arena_free(&arena);

@@ -12,7 +12,8 @@ void ca_cue_preparation(struct ca_engine *engine, struct ca_instance *instance);
 void ca_cue_maps(struct ca_engine *engine, struct ca_instance *const *instances, size_t count,
                  enum ca_side side);
 void ca_cue_reduce(struct ca_engine *engine, struct ca_instance *instance);
-void ca_dismiss_followers(void);
+/* For a cue that has no details. */
+void ca_cue_all(enum ca_cue kind);
 /* Equal where the program, the plug-ins and the modes are. */
 uint64_t ca_fingerprint(const struct ca_engine *engine);
 
