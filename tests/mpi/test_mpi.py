@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import msmonitor
 from device_logs import query_log, query_row
 from manual import C_EXAMPLE, SQL_EXAMPLE, build_plugin
 from outputs import assert_same, contents
@@ -188,6 +189,19 @@ def test_files_of_one_name_on_two_disks_are_not_taken_for_one(cluster):
     cluster.run(*[["-m", "all,telemetry", "--agent", "-d", disk] for disk in disks])
     summary = "\n".join(json.loads(cluster.stdout)["message"]["summary"])
     assert "Read 2 of 8 ranks" in summary and "2 devices" in summary
+
+
+def test_rotated_files_are_read_where_their_reader_has_them_mounted(cluster):
+    mounts = cluster.scatter(cluster.temporary, 2)
+    for mount in mounts:
+        for rank in 0, 1:
+            msmonitor.write(mount, rank, [msmonitor.kernel("MatMul", 100 * i, 50) for i in range(4)], lines_per_file=2)
+            with open(msmonitor.part_path(mount, rank), "a") as file:
+                file.write("no record\n")  # so that a warning names the file that was read
+    cluster.run(*[["-m", "compute_op_sum", "-d", mount] for mount in mounts])
+    database = cluster.output / "cluster_analysis_output/cluster_analysis.db"
+    assert select(database, "SELECT path FROM InputIssues WHERE rank IS NOT NULL") == [
+        (str(msmonitor.part_path(mount, rank)),) for rank, mount in enumerate(mounts)]
 
 
 def test_the_exit_status_is_the_first_processs(cluster, data):

@@ -241,7 +241,12 @@ void ca_pack_source(struct ca_packer *out, const struct ca_source *source)
     ca_pack_int(out, source->reader.index);
     ca_pack_int(out, source->rank);
     ca_pack_int(out, source->memory);
-    ca_pack_texts(out, &source->parts);
+    /* From the source's directory on, since the reader may have that mounted elsewhere. */
+    struct ca_arena *arena = out->bytes.arena;
+    const char *directory = ca_join_path(arena, ca_parent_path(arena, source->path), "");
+    ca_pack_int(out, (int64_t)source->parts.count);
+    CA_FOR (part, &source->parts)
+        ca_pack_text(out, *part + (ca_starts_with(*part, directory) ? strlen(directory) : 0));
 }
 
 const struct ca_source *ca_unpack_source(struct ca_unpacker *in, struct ca_input *input)
@@ -251,7 +256,10 @@ const struct ca_source *ca_unpack_source(struct ca_unpacker *in, struct ca_input
     source->memory = ca_unpack_int(in);
     ca_str_vec parts = ca_unpack_texts(in);
     source->parts = (ca_str_vec){0};
+    const char *directory = ca_parent_path(in->arena, source->path);
     CA_FOR (part, &parts)
-        CA_PUSH(input->arena, &source->parts, ca_copy_string(input->arena, *part));
+        CA_PUSH(input->arena, &source->parts,
+                **part == '/' ? ca_copy_string(input->arena, *part)
+                              : ca_join_path(input->arena, directory, *part));
     return source;
 }
