@@ -224,6 +224,15 @@ def test_a_failing_process_ends_the_job(cluster, others, status, words):
     assert not list(cluster.output.rglob("*.db"))
 
 
+def test_kernel_rules_must_be_the_same_on_every_machine(cluster):
+    def job(machine, rule):
+        (cluster.home / machine).write_text(rule)
+        return ["-d", slow_job("kineto"), "--kernel_rules", cluster.home / machine]
+    cluster.run(job("first", "memory gemm\n"), job("second", "memory gemm\n"))
+    cluster.run(job("first", "memory gemm\n"), job("second", "memory relu\n"), status=1)
+    assert "second) are not the first process's" in cluster.stderr
+
+
 def test_a_full_disk_under_one_process_ends_the_job(cluster):
     # MPI's own shared memory is a file too, so only a larger one can be refused.
     job = ["-d", simulate(layers=24, microbatches=16), "-m", "full", "--memory_limit", "1M"]

@@ -6,13 +6,22 @@
 
 typedef CA_VEC(struct ca_instance *) instance_list;
 
+/* Each machine has its own copy of these files, and a stale one would change the results. */
+static bool agrees_with_leader(struct ca_engine *engine, struct ca_unpacker *cue)
+{
+    if ((uint64_t)ca_unpack_int(cue) != ca_fingerprint(engine))
+        return ca_fail(&engine->err, "its program, plug-ins or modes are not the first process's");
+    if ((uint64_t)ca_unpack_int(cue) != ca_hash_kernel_rules(engine))
+        return ca_fail(&engine->err, "its --kernel_rules (%s) are not the first process's",
+                       ca_or(engine->request->resources.kernel_rules, "none"));
+    return true;
+}
+
 static void adopt_request(struct ca_engine *engine, struct ca_unpacker *cue)
 {
     struct ca_arena *arena = &engine->arena;
-    if ((uint64_t)ca_unpack_int(cue) != ca_fingerprint(engine)) {
-        ca_set_error(&engine->err, "its program, plug-ins or modes are not the first process's");
+    if (!agrees_with_leader(engine, cue))
         ca_team_fail(&engine->err);
-    }
     struct ca_request *request = ca_copy(arena, engine->request, sizeof *request);
     request->forms = (unsigned)ca_unpack_int(cue);
     request->input.step = (int32_t)ca_unpack_int(cue);

@@ -25,6 +25,12 @@ uint64_t ca_fingerprint(const struct ca_engine *engine)
     return ca_mix(hash, engine->request->baseline.path != NULL);
 }
 
+uint64_t ca_hash_kernel_rules(const struct ca_engine *engine)
+{
+    const char *file = engine->request->resources.kernel_rules;
+    return file ? ca_hash_file(file, SIZE_MAX) : 0;
+}
+
 /* Followers keep their own paths and resources, and take the rest of the request from here. */
 void ca_start_followers(struct ca_engine *engine)
 {
@@ -33,6 +39,7 @@ void ca_start_followers(struct ca_engine *engine)
     const struct ca_request *request = engine->request;
     struct ca_packer cue = ca_new_cue(&engine->arena, CA_CUE_START);
     ca_pack_int(&cue, (int64_t)ca_fingerprint(engine));
+    ca_pack_int(&cue, (int64_t)ca_hash_kernel_rules(engine));
     ca_pack_int(&cue, request->forms);
     ca_pack_int(&cue, request->input.step);
     ca_pack_int(&cue, request->baseline.step);

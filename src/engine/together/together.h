@@ -16,6 +16,7 @@ void ca_cue_reduce(struct ca_engine *engine, struct ca_instance *instance);
 void ca_cue_all(enum ca_cue kind);
 /* Equal where the program, the plug-ins and the modes are. */
 uint64_t ca_fingerprint(const struct ca_engine *engine);
+uint64_t ca_hash_kernel_rules(const struct ca_engine *engine);
 
 /* follow.c: does as the leader says, until it is dismissed. A failure ends the whole job. */
 void ca_follow(struct ca_engine *engine);
