@@ -4,3 +4,4 @@
 docs: $(BUILD)/clusteran
 	$< recipes --markdown >docs/recipes.md
 	$< schema --markdown >docs/schema.md
+	scripts/advisor-docs.py
