@@ -76,7 +76,8 @@ def test_the_readme_shows_what_the_demo_prints(clusteran):
 
 
 def anchors_of(page):
-    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in re.findall("^#+ (.*)", page.read_text(), re.M)}
+    titles = re.findall("^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

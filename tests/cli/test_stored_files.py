@@ -46,7 +46,8 @@ def test_a_plug_in_built_with_the_headers_of_version_1(clusteran, tmp_path):
 def test_results_of_version_1_are_kept_and_compared_with(clusteran):
     directory = clusteran.output / "cluster_analysis_output"
     directory.mkdir(parents=True)
-    earlier = select(shutil.copy(TESTDATA / "version-1/cluster_analysis.db", directory), "SELECT * FROM ClusterTimeSummary")
+    copy = shutil.copy(TESTDATA / "version-1/cluster_analysis.db", directory)
+    earlier = select(copy, "SELECT * FROM ClusterTimeSummary")
     result = clusteran("-d", VERSION_1, "--bp", clusteran.output, "-o", clusteran.output)
     assert result.select("SELECT * FROM ClusterTimeSummary") == earlier
     assert result.select("SELECT stepTimeDiff FROM ClusterTimeCompareSummary") == [(0,)] * 6
@@ -82,6 +83,6 @@ def test_no_value_in_any_column_brings_a_crash(clusteran, data, table):
         value = "CASE id % 5 WHEN 0 THEN NULL WHEN 1 THEN -7 WHEN 2 THEN 2147483647 WHEN 3 THEN 9e18 ELSE '9,x' END"
         for change in (f'"{column}" = {value} WHERE rank IS NOT 0', f'"{column}" = NULL',
                        f'"{column}" = 2147483647 - id WHERE id % 2 = 0'):
-            result = clusteran.run("full,timeline,export_summary,pp_chart", edited(data, f"UPDATE {table} SET {change}"),
-                                   "--quiet", status=None)
+            path = edited(data, f"UPDATE {table} SET {change}")
+            result = clusteran.run("full,timeline,export_summary,pp_chart", path, "--quiet", status=None)
             assert result.status in (0, 1), f"{change}: {result.stderr[-3000:]}"

@@ -53,7 +53,7 @@ def test_the_installed_program(prefix, tmp_path):
 
 def test_a_plug_in_is_built_with_pkg_config(prefix, tmp_path):
     (tmp_path / "op_skew.c").write_text(C_EXAMPLE)
-    flags = run("pkg-config", "--cflags", "clusteran", env={**os.environ, "PKG_CONFIG_PATH": prefix / "share/pkgconfig"})
+    flags = run("env", f"PKG_CONFIG_PATH={prefix}/share/pkgconfig", "pkg-config", "--cflags", "clusteran")
     run("cc", "-shared", "-fPIC", *flags.split(), "op_skew.c", "-o", "op_skew.so", cwd=tmp_path)
     assert "op_skew" in run(prefix / "bin/clusteran", "recipes", "--recipe_path", tmp_path)
 
@@ -87,9 +87,11 @@ def complete_in_fish(prefix, line):
 def complete_in_zsh(prefix, line):
     """Types the line and a tab into a real shell, and has it print what then stands there."""
     script = """zmodload zsh/zpty; zpty z zsh -f
-        zpty -w z "fpath=($1 \\$fpath); autoload compinit; compinit -u -D; clusteran() { print -r -- GOT\\${:-:}\\$@[-1]: }"
+        zpty -w z "fpath=($1 \\$fpath); autoload compinit; compinit -u -D"
+        zpty -w z "clusteran() { print -r -- GOT\\${:-:}\\$@[-1]: }"
         zpty -w z "$2"$'\\t'; zpty -r z seen '*GOT:*:'; print -r -- $seen"""
-    return re.findall(r"GOT:(.*):", run("zsh", "-fc", script, "zsh", prefix / "share/zsh/site-functions", line, timeout=60))
+    shown = run("zsh", "-fc", script, "zsh", prefix / "share/zsh/site-functions", line, timeout=60)
+    return re.findall(r"GOT:(.*):", shown)
 
 
 @pytest.mark.parametrize("complete", [complete_in_bash, complete_in_zsh, complete_in_fish])
