@@ -7,14 +7,6 @@
 #include <string.h>
 #include <sys/resource.h>
 
-size_t ca_available_cores(void)
-{
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed))
-        return 1;
-    return (size_t)CA_MAX(CPU_COUNT(&allowed), 1);
-}
-
 /* The rest of the first line of a file that holds `label`. */
 static bool find_line(const char *path, const char *label, char rest[PATH_MAX])
 {
@@ -54,6 +46,24 @@ static size_t cgroup_limit(const char *label, const char *root, const char *file
         least = CA_MIN(least, limit);
     }
     return least;
+}
+
+/* A container is often given a share of time, "QUOTA PERIOD", on all of the machine's cores. */
+static size_t cores_in_quota(void)
+{
+    char text[PATH_MAX], *period;
+    size_t quota = find_line("/sys/fs/cgroup/cpu.max", "", text) ? strtoull(text, &period, 10) : 0;
+    size_t length = quota ? strtoull(period, NULL, 10) : 0;
+    return length ? (quota + length - 1) / length : SIZE_MAX;
+}
+
+size_t ca_available_cores(void)
+{
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed))
+        return 1;
+    size_t quota = cores_in_quota();
+    return CA_MIN((size_t)CA_MAX(CPU_COUNT(&allowed), 1), quota);
 }
 
 size_t ca_available_memory(void)

@@ -1,6 +1,7 @@
 """Sound input of a rarer shape, which a reader could get wrong without a word."""
 import pytest
 
+import msmonitor
 from ascend import AscendRank, ns
 from kineto import EPOCH_US, KinetoRank
 
@@ -45,3 +46,11 @@ def test_narrow_types_are_not_taken_for_float_or_int(clusteran, data, dtype, siz
     rank = KinetoRank(0, 2)
     rank.comm("allreduce", "0", [0, 1], 100, 110, elements=1024, args={"dtype": dtype})
     assert clusteran.query(rank.write(data), "SELECT bytes FROM comm_op") == [(size,)]
+
+
+def test_msmonitor_numbers_collectives_apart_from_sends(clusteran, data):
+    send = {**msmonitor.collective(100, 10), "name": "hcom_send_"}
+    msmonitor.write(data, 0, [send, msmonitor.collective(500, 70)])
+    msmonitor.write(data, 1, [msmonitor.collective(510, 60)])
+    sql = "SELECT count(*), count(DISTINCT name) FROM comm_op WHERE name LIKE '%allReduce%'"
+    assert clusteran.query(data, sql) == [(2, 1)]

@@ -221,7 +221,9 @@ static void number_collectives(struct ca_loader *loader)
     CA_ROWS_OF (comm_op, op, loader->data) {
         if (!op->name || !op->communicator || ca_contains(op->name, "__"))
             continue;
-        int64_t *count = ca_map_put(&calls, CA_KEY(op->communicator));
+        /* Members differ in their sends and receives, so those are counted apart. */
+        bool is_p2p = ca_ascend_comm_type(op->name) == CA_P2P;
+        int64_t *count = ca_map_put(&calls, CA_KEY(op->communicator, is_p2p ? op->name : NULL));
         name.len = 0;
         ca_printf(&name, "%s%s_%s_%lld_1", op->name, ca_ends_with(op->name, "_") ? "" : "_",
                   ca_group_hash_tail(ca_group_name_of(loader, op->communicator)),
