@@ -1,5 +1,6 @@
 /* What several checks need of a rank, worked out once. */
 #include "advisor/check.h"
+#include "common/kernels.h"
 
 /* Older chips have one kind of core, and no prefix. */
 static const char *const counter_names[ADV_COUNTER_COUNT] = {
@@ -50,12 +51,7 @@ static double **gather_counters(struct ca_arena *arena, const struct ca_rank *ra
 static void gather_kernels(struct ca_arena *arena, const struct ca_rank *rank,
                            struct adv_facts *facts)
 {
-    static const struct kernel_detail no_detail = {CA_NULL32, CA_NULL32};
-    const struct kernel_detail **details =
-        CA_NEW(arena, const struct kernel_detail *, CA_ALL_ROWS(kernel, rank).count);
-    CA_EACH (kernel_detail, detail, rank)
-        if (CA_KNOWN(detail->kernel))
-            details[detail->kernel] = detail;
+    const struct kernel_detail *const *details = kernel_details_of(arena, rank);
     double **counters = gather_counters(arena, rank, facts);
     struct ca_rows all = CA_ALL_ROWS(kernel, rank);
     CA_EACH (kernel, k, rank) {
@@ -63,8 +59,7 @@ static void gather_kernels(struct ca_arena *arena, const struct ca_rank *rank,
         if (k->kind == CA_MEMORY)
             continue;
         int32_t id = ca_row_id(all, k);
-        CA_PUSH(arena, &facts->kernels,
-                (struct adv_kernel){k, details[id] ? details[id] : &no_detail, counters[id]});
+        CA_PUSH(arena, &facts->kernels, (struct adv_kernel){k, details[id], counters[id]});
         facts->kernel_time += CA_DURATION(k);
     }
 }

@@ -1,6 +1,8 @@
 /* Recording what a check says, and merging what it said of many ranks. */
 #include "advisor/results.h"
 
+#include "common/text.h"
+
 #include <stdlib.h>
 
 CA_DEFINE_TABLE(adv_hit, ADV_HIT_COLUMNS, .key = "check, variant");
@@ -51,14 +53,6 @@ bool adv_is_chosen(struct adv_check *check)
     return !check->skipped;
 }
 
-static int64_t digest_of(struct ca_text bytes)
-{
-    uint64_t hash = 0xCBF29CE484222325; /* FNV-1a */
-    for (size_t i = 0; i < bytes.len; i++)
-        hash = (hash ^ (unsigned char)bytes.ptr[i]) * 0x100000001B3;
-    return (int64_t)(hash >> 1);
-}
-
 static size_t most_rows(const struct adv_check *check)
 {
     enum { MANY_RANKS = 64, CUT_FOR_MANY = 10 };
@@ -97,7 +91,7 @@ void adv_report(struct adv_check *check, const struct adv_result *result)
     if (result->grid) {
         struct ca_text bytes = adv_pack_grid(result->grid, most_rows(check));
         hit.grid = ca_blob_save(check->job, bytes.ptr, bytes.len);
-        hit.digest = digest_of(bytes);
+        hit.digest = (int64_t)(text_hash(bytes) >> 1);
     }
     ca_emit(check->job, &adv_hit_table, &hit);
     if (!result->is_remark)

@@ -66,7 +66,7 @@ static const char *lines_of(struct reader *reader, const cJSON *value)
 {
     struct ca_buffer lines = {.arena = reader->arena};
     if (!cJSON_IsArray(value))
-        return cJSON_IsString(value) ? ca_format(reader->arena, "%s", value->valuestring) : NULL;
+        return cJSON_IsString(value) ? ca_copy_string(reader->arena, value->valuestring) : NULL;
     for (const cJSON *line = value->child; line; line = line->next) {
         if (!cJSON_IsString(line))
             return NULL;
@@ -210,7 +210,7 @@ static bool read_setting(struct reader *reader, const struct field *field, const
         return refuse_member(reader, field, value->string);
     if (!entry) {
         CA_PUSH(reader->arena, &rule->entries,
-                (struct adv_entry){field->name, ca_format(reader->arena, "%s", value->string),
+                (struct adv_entry){field->name, ca_copy_string(reader->arena, value->string),
                                    .number = CA_NULL_REAL});
         entry = &rule->entries.items[rule->entries.count - 1];
     }
@@ -249,7 +249,7 @@ static bool read_rule(struct reader *reader, enum adv_section section, const cJS
     if (!reader->rule) {
         CA_PUSH(
             reader->arena, list,
-            (struct adv_rule){ca_format(reader->arena, "%s", object->string), reader->is_built_in});
+            (struct adv_rule){ca_copy_string(reader->arena, object->string), reader->is_built_in});
         reader->rule = &list->items[list->count - 1];
     }
     for (const struct field *field = fields; !reader->rule->is_built_in && field->name; field++)

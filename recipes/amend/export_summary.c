@@ -1,5 +1,6 @@
 /* export_summary: each rank's API and kernel tables as CSV files. */
 #include "amend/kernel_csv.h"
+#include "common/rows.h"
 
 #include <clusteran/amend.h>
 #include <clusteran/csv.h>
@@ -46,7 +47,7 @@ static void write_calls(struct ca_buffer *out, void *context)
         CA_PUSH(out->arena, &totals, *total);
     }
     ca_sort_rows(&api_total_table, totals.items, totals.count, "-total, name");
-    put_totals(out, (struct ca_rows){totals.items, totals.count, sizeof *totals.items});
+    put_totals(out, ROWS_IN(&totals));
 }
 
 static void write_kernels(struct ca_buffer *out, void *rank)

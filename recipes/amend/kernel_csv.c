@@ -1,6 +1,6 @@
 #include "amend/kernel_csv.h"
 
-#include "modules/source.h"
+#include "common/kernels.h"
 
 #include <clusteran/csv.h>
 
@@ -18,7 +18,7 @@ CA_TABLE(csv_line, CSV_LINE_COLUMNS, .doc = "A line of the file");
 struct writer {
     struct ca_buffer *out;
     const struct ca_rank *rank;
-    const struct kernel_detail **details; /* for each kernel */
+    const struct kernel_detail *const *details; /* for each kernel */
     bool has_states;
     CA_VEC(struct counter_column) counters;
     double *values; /* for each kernel, its counters */
@@ -30,15 +30,6 @@ bool kernel_csv_has_rows(const struct ca_rank *rank)
         if (kernel->kind != CA_MEMORY)
             return true;
     return false;
-}
-
-static void gather_details(struct writer *writer, size_t kernels)
-{
-    writer->details = CA_NEW(writer->out->arena, const struct kernel_detail *, kernels);
-    CA_EACH (kernel_detail, detail, writer->rank) {
-        writer->details[detail->kernel] = detail;
-        writer->has_states |= detail->op_state != NULL;
-    }
 }
 
 static void gather_counters(struct writer *writer, size_t kernels)
@@ -60,7 +51,7 @@ static void gather_counters(struct writer *writer, size_t kernels)
     for (size_t i = 0; i < width * kernels; i++)
         writer->values[i] = CA_NULL_REAL;
     CA_EACH (counter, counter, writer->rank) {
-        if (!counter->name || !width)
+        if (!counter->name || !width || !CA_KNOWN(counter->kernel))
             continue;
         size_t at = *(size_t *)ca_map_put(&places, CA_KEY(counter->name));
         double *value = &writer->values[(size_t)counter->kernel * width + at];
@@ -118,11 +109,9 @@ static void put_description(const struct writer *writer, const struct kernel *ke
 
 static void put_line(const struct writer *writer, const struct csv_line *line, ca_ns wait)
 {
-    static const struct kernel_detail no_detail = {.context_id = CA_NULL32};
     struct ca_buffer *out = writer->out;
     const struct kernel *kernel = CA_AT(kernel, writer->rank, line->kernel);
-    const struct kernel_detail *detail =
-        writer->details[line->kernel] ? writer->details[line->kernel] : &no_detail;
+    const struct kernel_detail *detail = writer->details[line->kernel];
     /* How Ascend's profilers spell a task that is in no graph and no subtask. */
     const char *no_id = ca_is_ascend(writer->rank->capture->format) ? "4294967295" : "N/A";
     bool is_task = line->source != COMM_OP;
@@ -148,8 +137,9 @@ static void put_line(const struct writer *writer, const struct csv_line *line, c
 
 void kernel_csv_write(struct ca_buffer *out, const struct ca_rank *rank)
 {
-    struct writer writer = {out, rank};
-    gather_details(&writer, CA_ALL_ROWS(kernel, rank).count);
+    struct writer writer = {out, rank, kernel_details_of(out->arena, rank)};
+    CA_EACH (kernel_detail, detail, rank)
+        writer.has_states |= detail->op_state != NULL;
     gather_counters(&writer, CA_ALL_ROWS(kernel, rank).count);
     CA_VEC(struct csv_line) lines = {0};
     CA_EACH (kernel, kernel, rank)

@@ -1,6 +1,6 @@
 #include "amend/marked_ops.h"
 
-#include "time/search.h"
+#include "common/rows.h"
 
 #include <cJSON.h>
 

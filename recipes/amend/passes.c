@@ -1,6 +1,6 @@
 #include "amend/passes.h"
 
-#include "time/search.h"
+#include "common/rows.h"
 
 CA_DEFINE_TABLE(marked_pass, MARKED_PASS_COLUMNS, .name = "StepTaskInfo",
                 .doc = "Each forward and backward pass, for the ranks that have no database",

@@ -4,8 +4,8 @@
  * The target is read alone; one pass finds each operator on all ranks; a second reads in detail
  * only the ranks that came first or last.
  */
+#include "common/rows.h"
 #include "communication/timeline.h"
-#include "time/search.h"
 
 #include <clusteran/visit.h>
 

@@ -1,5 +1,5 @@
 /* computational_op_masking: how much of each parallelism's communication computing hides. */
-#include "statistics/steps.h"
+#include "common/steps.h"
 
 #define DEFAULT_SETS "dp,edp;edp;dp;ep;pp;mp;tp"
 
@@ -92,9 +92,9 @@ static void emit_steps(struct ca_job *job, const struct ca_rank *rank, const cha
         ca_ns all = ca_length_within(communicating, step->start_ns, step->end_ns),
               bare = ca_length_within(&exposed, step->start_ns, step->end_ns);
         if (length > 0)
-            CA_EMIT(job, masking, stats_step_id(step->step), title, step->start_ns, step->end_ns,
-                    all, (double)all / length, bare, ca_round_even((double)bare / length, 5),
-                    rank->id);
+            CA_EMIT(job, masking, step_or_minus_one(step->step), title, step->start_ns,
+                    step->end_ns, all, (double)all / length, bare,
+                    ca_round_even((double)bare / length, 5), rank->id);
     }
 }
 

@@ -1,4 +1,5 @@
 /* slow_link: among collectives of one kind and size, those whose transfer took unusually long. */
+#include "common/rows.h"
 #include "statistics/top.h"
 
 enum { DEVIATIONS = 3, BUCKETS_SHOWN = 5 };
@@ -91,7 +92,7 @@ static bool match_members(struct ca_job *job, const struct ca_group *group)
         const struct op *op = alike->first;
         CA_EMIT(job, collective, op->op_type, op->bytes, (int64_t)group->rows.count,
                 op->communicator, op->name, op->dtype, shortest->duration, shortest->rank,
-                ca_blob_save(job, alike->shares.items, alike->shares.count * sizeof(struct share)));
+                SAVE_VEC(job, &alike->shares));
     }
     return true;
 }

@@ -1,5 +1,7 @@
 #include "communication/timeline.h"
 
+#include "common/rows.h"
+
 /* The slow rank is in step with the fast one where it begins something less than this later. */
 static const ca_ns IN_STEP = 1000000;
 
@@ -81,8 +83,7 @@ void timeline_save(struct ca_job *job, const struct ca_rank *rank, ca_ns until)
     for (int32_t level = DEVICE_LEVEL; level <= RUNTIME_LEVEL; level++) {
         struct recorder recorder = new_recorder(ca_scratch(job), until);
         fill[level](&recorder, rank);
-        CA_EMIT(job, timeline, rank->id, level, titles[level],
-                ca_blob_save(job, recorder.items.items, recorder.items.count * sizeof(struct item)),
+        CA_EMIT(job, timeline, rank->id, level, titles[level], SAVE_VEC(job, &recorder.items),
                 ca_blob_save(job, recorder.names.data, recorder.names.len));
     }
 }

@@ -1,5 +1,7 @@
 #include "compare/classes.h"
 
+#include "common/text.h"
+
 /* What a kernel's name and type say, worked out once for each distinct pair. */
 struct traits {
     enum compare_class certain; /* whatever operator launched it */
@@ -22,20 +24,19 @@ typedef CA_VEC(struct heavy_op) heavy_ops;
 
 static bool is_backward(const char *name)
 {
-    return compare_mentions(name, COMPARE_WORDS("bwd", "back", "grad"));
+    return text_mentions(name, WORD_LIST("bwd", "back", "grad"));
 }
 
 static enum compare_class family_of(const struct compare_call *call)
 {
-    if (compare_mentions(call->name,
-                         COMPARE_WORDS("flash_attention", "fusion_attention", "flashattn",
-                                       "xformers_flash", "efficient_attention", "flash2attn")))
+    if (text_mentions(call->name, WORD_LIST("flash_attention", "fusion_attention", "flashattn",
+                                            "xformers_flash", "efficient_attention", "flash2attn")))
         return is_backward(call->name) ? COMPARE_ATTENTION_BACKWARD : COMPARE_ATTENTION_FORWARD;
     if (ca_contains_nocase(call->name, "aten::conv"))
         return is_backward(call->name) || call->is_backward ? COMPARE_CONV_BACKWARD
                                                             : COMPARE_CONV_FORWARD;
-    if (compare_mentions(call->name,
-                         COMPARE_WORDS("aten::addmm", "aten::bmm", "aten::mm", "aten::matmul")))
+    if (text_mentions(call->name,
+                      WORD_LIST("aten::addmm", "aten::bmm", "aten::mm", "aten::matmul")))
         return COMPARE_MATMUL;
     return COMPARE_UNCLASSIFIED;
 }
@@ -86,7 +87,7 @@ static enum compare_class certain_class(const char *name, const char *type)
 
 static enum compare_class class_of_type(const char *type)
 {
-    if (compare_mentions(type, COMPARE_WORDS("flashattention", "fusedinferattention")))
+    if (text_mentions(type, WORD_LIST("flashattention", "fusedinferattention")))
         return is_backward(type) ? COMPARE_ATTENTION_BACKWARD : COMPARE_ATTENTION_FORWARD;
     if (ca_starts_with_nocase(type, "conv"))
         return is_backward(type) ? COMPARE_CONV_BACKWARD : COMPARE_CONV_FORWARD;
@@ -96,14 +97,13 @@ static enum compare_class class_of_type(const char *type)
 static struct traits traits_of(const struct kernel *kernel, bool is_gpu)
 {
     if (is_gpu) /* The last two are the matrix products of rocBLAS and of recent cuBLAS. */
-        return (struct traits){COMPARE_UNCLASSIFIED, COMPARE_UNCLASSIFIED,
-                               .is_gpu_cube = compare_mentions(
-                                   kernel->name, COMPARE_WORDS("gemm", "conv", "cutlass", "wgrad",
-                                                               "gemvx", "cijk_", "nvjet"))};
+        return (struct traits){
+            COMPARE_UNCLASSIFIED, COMPARE_UNCLASSIFIED,
+            .is_gpu_cube = text_mentions(kernel->name, WORD_LIST("gemm", "conv", "cutlass", "wgrad",
+                                                                 "gemvx", "cijk_", "nvjet"))};
     return (struct traits){
         certain_class(kernel->name, kernel->op_type), class_of_type(kernel->op_type),
-        .rearranges =
-            compare_mentions(kernel->name, COMPARE_WORDS("cast", "transdata", "transpose"))};
+        .rearranges = text_mentions(kernel->name, WORD_LIST("cast", "transdata", "transpose"))};
 }
 
 /* NULL if the capture has no counters. */

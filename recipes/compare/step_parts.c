@@ -3,6 +3,7 @@
  * a compute kernel if one runs, else to a collective, else to a copy, else to what the host was
  * doing while the device stood idle. Of two that run at once, the earlier one has it.
  */
+#include "common/text.h"
 #include "compare/sums.h"
 #include "compare/totals.h"
 
@@ -191,14 +192,13 @@ static ca_str operator_of(const struct ledger *ledger, const struct kernel *kern
 
 static enum compare_part part_by_name(const char *name)
 {
-    if (compare_mentions(name, COMPARE_WORDS("attention", "attn", "flash", "fmha", "sdpa")))
+    if (text_mentions(name, WORD_LIST("attention", "attn", "flash", "fmha", "sdpa")))
         return COMPARE_PART_ATTENTION;
-    if (compare_mentions(
-            name, COMPARE_WORDS("conv1d", "conv2d", "conv3d", "convol", "fprop", "dgrad", "wgrad")))
+    if (text_mentions(name,
+                      WORD_LIST("conv1d", "conv2d", "conv3d", "convol", "fprop", "dgrad", "wgrad")))
         return COMPARE_PART_CONV;
-    if (compare_mentions(name,
-                         COMPARE_WORDS("matmul", "gemm", "gemv", "cijk_", "nvjet", "aten::linear",
-                                       "aten::mm", "aten::addmm", "aten::bmm")))
+    if (text_mentions(name, WORD_LIST("matmul", "gemm", "gemv", "cijk_", "nvjet", "aten::linear",
+                                      "aten::mm", "aten::addmm", "aten::bmm")))
         return COMPARE_PART_MATMUL;
     return COMPARE_PART_OTHER_COMPUTE;
 }

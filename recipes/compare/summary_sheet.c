@@ -1,4 +1,5 @@
 /* The first sheet: why is it slower? */
+#include "common/text.h"
 #include "compare/sheets.h"
 
 #define TIME_FORMAT "#,##0.000"
@@ -90,8 +91,8 @@ static void write_parts(struct page *page)
                   "Mean time per step. Each instant counts once: communication and copies count "
                   "only where no kernel hides them.");
     size_t top = page->row;
-    write_headers(page, COMPARE_WORDS("Part of the step", TIME_HEADERS,
-                                      CA_KNOWN(step->noise_ms) ? "Step-to-step noise" : ""));
+    write_headers(page, WORD_LIST("Part of the step", TIME_HEADERS,
+                                  CA_KNOWN(step->noise_ms) ? "Step-to-step noise" : ""));
     CA_EACH (compare_step_part, part, page->both->job) {
         write_times(page, part, NULL, false);
         page->row++;
@@ -125,8 +126,8 @@ static void write_changes(struct page *page, struct section section)
             continue;
         if (!count) {
             write_heading(page, section.title, section.explanation);
-            write_headers(page, COMPARE_WORDS(section.subject, TIME_HEADERS, "Cause",
-                                              "Base calls per step", "Comparison calls per step"));
+            write_headers(page, WORD_LIST(section.subject, TIME_HEADERS, "Cause",
+                                          "Base calls per step", "Comparison calls per step"));
         }
         if (++count > section.most) {
             rest.base_ms += change->base_ms;
@@ -163,8 +164,8 @@ static void write_ranks(struct page *page)
     write_heading(page, "Ranks whose own work changed most",
                   "A rank that slows down computes or idles longer; the others then wait for it in "
                   "communication.");
-    write_headers(page, COMPARE_WORDS("Rank", "Change (ms)", "Computing (ms)", "Idle (ms)",
-                                      "Communication (ms)"));
+    write_headers(page, WORD_LIST("Rank", "Change (ms)", "Computing (ms)", "Idle (ms)",
+                                  "Communication (ms)"));
     ranks.count = CA_MIN(ranks.count, MOST_RANKS);
     CA_EACH (compare_rank_change, rank, ranks) {
         double diffs[] = {rank->diff_ms, rank->computing_ms, rank->idle_ms, rank->communication_ms};

@@ -1,5 +1,7 @@
 #include "compare/trace.h"
 
+#include "common/rows.h"
+#include "common/text.h"
 #include "compare/totals.h"
 
 CA_DEFINE_TABLE(compare_work, COMPARE_WORK_COLUMNS, .order = "side, call");
@@ -152,8 +154,7 @@ void compare_drop_copies(struct ca_arena *arena, struct compare_trace *trace)
         if (trace->work[i].kind != CA_MEMORY)
             CA_PUSH(arena, &kept, trace->work[i]);
     trace->work = kept.items;
-    trace->first_work = index_by_call(
-        arena, (struct ca_rows){kept.items, kept.count, sizeof *kept.items}, trace->call_count);
+    trace->first_work = index_by_call(arena, ROWS_IN(&kept), trace->call_count);
 }
 
 void compare_add_work(struct compare_load *load, const struct compare_work *work)
@@ -192,5 +193,5 @@ bool compare_is_user_frame(const char *frame)
 {
     return ca_contains(frame, ".py(") && !ca_starts_with(frame, "torch/") &&
            !ca_starts_with(frame, "torch_npu/") &&
-           !compare_mentions(frame, COMPARE_WORDS("site-packages", "dist-packages", "/lib/python"));
+           !text_mentions(frame, WORD_LIST("site-packages", "dist-packages", "/lib/python"));
 }

@@ -1,4 +1,5 @@
 /* The conclusion in words, for the terminal, the workbook and the page. */
+#include "common/text.h"
 #include "compare/comparison.h"
 
 enum { MOST_CAUSES = 3, MOST_CHANGES = 5, EXIT_REGRESSION = 4, LINE_WIDTH = 98 };
@@ -113,29 +114,6 @@ static void apply_gate(struct comparison *both, const struct compare_step *step)
         ca_set_exit_status(both->job, EXIT_REGRESSION);
 }
 
-static void say_wrapped(struct ca_job *job, const char *text)
-{
-    while (*text) {
-        int len = (int)strlen(text);
-        for (int at = LINE_WIDTH; len > LINE_WIDTH && at > 0; at--)
-            len = text[at] == ' ' ? at : len;
-        ca_say(job, "%.*s", len, text);
-        text += len + (text[len] == ' ');
-    }
-}
-
-/* The end of a long name tells more than its start. */
-static const char *shorten(struct ca_arena *arena, const char *name, size_t width)
-{
-    size_t len = strlen(name);
-    if (len <= width)
-        return name;
-    const char *tail = name + len - (width - 3);
-    while ((*tail & 0xC0) == 0x80)
-        tail++;
-    return ca_format(arena, "...%s", tail);
-}
-
 static void say_changes(const struct comparison *both)
 {
     enum { NAME_WIDTH = 36 };
@@ -149,7 +127,8 @@ static void say_changes(const struct comparison *both)
                    "ms a step", "Share", "Cause");
         }
         ca_say(both->job, "%-*s %-10s %+11.3f %6s  %s%s", NAME_WIDTH,
-               shorten(both->arena, change->name, NAME_WIDTH), change->kind, change->diff_ms,
+               text_tail(both->arena, change->name, NAME_WIDTH, "..."), change->kind,
+               change->diff_ms,
                CA_KNOWN(change->share) ? ca_format(both->arena, "%.0f%%", change->share) : "",
                change->cause, change->within_noise == 1 ? ", within noise" : "");
     }
@@ -165,12 +144,13 @@ void compare_conclude(struct comparison *both)
     state_e2e(both);
     apply_gate(both, step);
     CA_FOR (sentence, &both->verdict)
-        say_wrapped(both->job, *sentence);
+        say_wrapped(both->job, LINE_WIDTH, "", 0, *sentence);
     say_changes(both);
     if (CA_FIRST(compare_metric, both->job))
         compare_print_overall(both);
     if (CA_FIRST(compare_note, both->job))
         ca_say(both->job, "%s", "");
     CA_EACH (compare_note, note, both->job)
-        say_wrapped(both->job, ca_format(both->arena, "- %s: %s", note->subject, note->note));
+        say_wrapped(both->job, LINE_WIDTH, "", 0,
+                    ca_format(both->arena, "- %s: %s", note->subject, note->note));
 }

@@ -52,14 +52,4 @@ static inline bool compare_is_memset(const struct kernel *kernel)
     return kernel->kind == CA_MEMORY && ca_starts_with(kernel->name, "Memset");
 }
 
-/* `words` ends with NULL. Case is ignored. */
-static inline bool compare_mentions(const char *text, const char *const *words)
-{
-    while (*words && !ca_contains_nocase(text, *words))
-        words++;
-    return *words != NULL;
-}
-
-#define COMPARE_WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 #endif

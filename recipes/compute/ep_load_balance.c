@@ -1,4 +1,6 @@
 /* ep_load_balance: whether the ranks of an expert-parallel group get equally many tokens. */
+#include "common/text.h"
+
 #include <clusteran/recipe.h>
 
 enum { GROUPS_KEPT = 20, GROUPS_SHOWN = 3 };
@@ -24,9 +26,7 @@ CA_TABLE(spread, SPREAD_COLUMNS, .name = "TopEPTokensInfo", .doc = "The 20 most 
 static int64_t tokens_in(struct ca_arena *arena, const char *shapes)
 {
     CA_VEC(struct ca_text) inputs = {0};
-    struct ca_text rest = ca_text_of(shapes ? shapes + strspn(shapes, "\"") : NULL);
-    while (rest.len && rest.ptr[rest.len - 1] == '"')
-        rest.len--;
+    struct ca_text rest = text_strip(shapes, "\"");
     for (struct ca_text input; ca_split(&rest, ';', &input);)
         if (input.len)
             CA_PUSH(arena, &inputs, input);

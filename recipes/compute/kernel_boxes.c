@@ -1,4 +1,5 @@
 /* The five figures of a box plot, for each top kernel, metric and card of a rank. */
+#include "common/kernels.h"
 #include "compute/kernels_analysis.h"
 
 struct series {
@@ -11,20 +12,21 @@ struct series {
 static int32_t *place_kernels(struct ca_job *job, const struct ca_rank *rank)
 {
     struct ca_arena *arena = ca_scratch(job);
-    const ca_str *outputs = compute_output_shapes(arena, rank);
+    const struct kernel_detail *const *details = kernel_details_of(arena, rank);
     int32_t *places = CA_NEW(arena, int32_t, CA_ALL_ROWS(kernel, rank).count);
     struct ca_map known = CA_MAP(arena, int32_t);
     struct ca_rows tops = CA_ROWS(top_kernel, job);
     CA_EACH (kernel, k, rank) {
         int32_t id = CA_ID(kernel, rank, k);
+        ca_str outputs = details[id]->output_shapes;
         int32_t *place =
-            ca_map_put(&known, CA_KEY(k->name, k->input_shapes, k->input_dtypes, outputs[id]));
+            ca_map_put(&known, CA_KEY(k->name, k->input_shapes, k->input_dtypes, outputs));
         if (known.added)
             CA_EACH (top_kernel, top, tops)
                 if (ca_same_text(top->name, k->name) &&
                     ca_same_text(top->inputs, k->input_shapes) &&
                     ca_same_text(top->dtypes, k->input_dtypes) &&
-                    ca_same_text(top->outputs, outputs[id]))
+                    ca_same_text(top->outputs, outputs))
                     *place = ca_row_id(tops, top) + 1;
         places[id] = *place;
     }

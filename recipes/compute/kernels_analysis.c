@@ -1,5 +1,7 @@
 /* cluster_kernels_analysis: how the duration of the same kernel varies between cards. */
 #include "compute/kernels_analysis.h"
+#include "common/kernels.h"
+#include "common/text.h"
 #include "statistics/durations.h"
 #include "statistics/top.h"
 
@@ -53,24 +55,15 @@ int32_t compute_node_of(const struct ca_rank *rank)
     return CA_KNOWN(node) ? node : node_in(rank->capture->host);
 }
 
-const ca_str *compute_output_shapes(struct ca_arena *arena, const struct ca_rank *rank)
-{
-    ca_str *outputs = CA_NEW(arena, ca_str, CA_ALL_ROWS(kernel, rank).count);
-    CA_EACH (kernel_detail, detail, rank)
-        if (CA_KNOWN(detail->kernel))
-            outputs[detail->kernel] = detail->output_shapes;
-    return outputs;
-}
-
 static bool map(struct ca_job *job, const struct ca_rank *rank)
 {
-    const ca_str *outputs = compute_output_shapes(ca_scratch(job), rank);
+    const struct kernel_detail *const *details = kernel_details_of(ca_scratch(job), rank);
     struct ca_map samples = CA_MAP(ca_scratch(job), struct stats_sample);
     CA_EACH (kernel, k, rank)
         if (k->kind != CA_MEMORY)
             stats_add(&samples,
                       CA_KEY(k->name, k->input_shapes, k->input_dtypes,
-                             outputs[CA_ID(kernel, rank, k)], k->device),
+                             details[CA_ID(kernel, rank, k)]->output_shapes, k->device),
                       k, CA_DURATION(k));
     int32_t node = compute_node_of(rank);
     CA_MAP_EACH (struct stats_sample, sample, &samples) {
@@ -79,10 +72,10 @@ static bool map(struct ca_job *job, const struct ca_rank *rank)
         double variance =
             stats.count > 1 ? stats.squares / (double)(stats.count - 1) : CA_NULL_REAL;
         CA_EMIT(job, card_stats, k->name, k->input_shapes, k->input_dtypes,
-                outputs[CA_ID(kernel, rank, k)], k->device, node, .mean = stats.mean / 1e3,
-                .variance = variance / 1e6, .max = ca_us(stats.max), .min = ca_us(stats.min),
-                .range = ca_us(stats.max - stats.min), .count = stats.count, .rank = rank->id,
-                .kind = k->kind);
+                details[CA_ID(kernel, rank, k)]->output_shapes, k->device, node,
+                .mean = stats.mean / 1e3, .variance = variance / 1e6, .max = ca_us(stats.max),
+                .min = ca_us(stats.min), .range = ca_us(stats.max - stats.min),
+                .count = stats.count, .rank = rank->id, .kind = k->kind);
     }
     return samples.values.count || ca_no_data(job, "it ran no kernel in the chosen time");
 }
@@ -127,7 +120,7 @@ static bool conclude(struct ca_job *job)
     kernels.count = CA_MIN(kernels.count, CA_MIN(top_n(job), KERNELS_SHOWN));
     CA_EACH (finalist, kernel, kernels)
         ca_say(job, "%s %11.3f %14.3f  %+7.1f%% rank %d",
-               stats_fit(ca_scratch(job), ca_or(kernel->name, "(unnamed)"), NAME_WIDTH),
+               text_fit(ca_scratch(job), ca_or(kernel->name, "(unnamed)"), NAME_WIDTH),
                kernel->mean, sqrt(ca_or_zero(kernel->variance)),
                100 * ca_ratio(fmax(kernel->slowest_mean - kernel->mean, 0), kernel->mean),
                kernel->slowest_rank);

@@ -36,8 +36,6 @@ CA_DECLARE_TABLE(kernel_box, KERNEL_BOX_COLUMNS);
 
 /* The number after "node" in the rank's path or its host's name; unknown without one. */
 int32_t compute_node_of(const struct ca_rank *rank);
-/* By kernel id. */
-const ca_str *compute_output_shapes(struct ca_arena *arena, const struct ca_rank *rank);
 
 /* A map stage that emits the boxes of the top kernels. */
 bool compute_measure_boxes(struct ca_job *job, const struct ca_rank *rank);

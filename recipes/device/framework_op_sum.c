@@ -1,4 +1,5 @@
 /* framework_op_sum: device and host time by framework operator. */
+#include "common/steps.h"
 #include "device/per_step.h"
 
 #define NO_OPERATOR "(no operator)"

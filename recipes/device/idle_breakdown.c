@@ -1,4 +1,5 @@
 /* idle_breakdown: why each device, and each of its streams, ran nothing. */
+#include "common/steps.h"
 #include "device/per_step.h"
 
 enum cause { HOST_WAIT, KERNEL_WAIT, OTHER_WAIT, NO_LAUNCH };

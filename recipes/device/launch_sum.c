@@ -1,4 +1,5 @@
 /* launch_sum: what launching costs the host, and how far the host runs ahead of the device. */
+#include "common/steps.h"
 #include "device/per_step.h"
 
 enum { LONG_CALL_NS = 50000, LONG_DELAY_NS = 100000 };

@@ -1,11 +1,5 @@
 #include "device/per_step.h"
 
-struct step_filter step_filter_of(struct ca_job *job, const struct ca_rank *rank)
-{
-    const struct step *first = CA_FIRST(step, CA_ALL_ROWS(step, rank));
-    return (struct step_filter){ca_selected_step(job), first && CA_KNOWN(first->step)};
-}
-
 struct rank_mean {
     int64_t rank;
     double sum, count;

@@ -9,23 +9,6 @@
     COL(i32, step, "Step; NULL for a capture without steps")
 #define US_COLUMN(COL, field, doc) COL(f64, field, doc, .unit = "us")
 
-/*
- * Which steps count. Work belongs to the step that launched it, and may run after the host's
- * window of --step_id, so these recipes read all rows and filter by step.
- */
-struct step_filter {
-    int32_t only;
-    bool has_steps; /* then what lies outside them is left out */
-};
-
-/* The stage must read `step`. */
-struct step_filter step_filter_of(struct ca_job *job, const struct ca_rank *rank);
-
-static inline bool step_counts(struct step_filter filter, int32_t step)
-{
-    return CA_KNOWN(filter.only) ? step == filter.only : CA_KNOWN(step) || !filter.has_steps;
-}
-
 struct spread_line {
     const char *label, *field;
 };

@@ -1,5 +1,7 @@
 #include "diagnose/activity.h"
 
+#include "common/rows.h"
+
 enum {
     ROUNDING = 2000,           /* by which neighbours on a device may seem to overlap */
     LEAST_BLOCK = 20000,       /* less is chance: an operator that ended between two kernels */
@@ -127,24 +129,11 @@ size_t dx_tile_at(const struct dx_activity *activity, ca_ns time)
     return low;
 }
 
-static size_t count_started_before(struct ca_rows kernels, ca_ns time)
-{
-    size_t low = 0, high = kernels.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (((const struct kernel *)ca_row(kernels, middle))->start_ns < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 /* An operator is ready once it is launched and the work launched before it is done. */
 static ca_ns ready_time(const struct dx_activity *activity, const struct comm_op *op, ca_ns launch)
 {
     struct ca_rows kernels = CA_ALL_ROWS(kernel, activity->rank);
-    size_t low = count_started_before(kernels, op->start_ns);
+    size_t low = rows_before(kernels, op->start_ns);
     for (size_t back = 1; back <= CA_MIN(low, FURTHEST); back++) {
         const struct kernel *kernel = ca_row(kernels, low - back);
         if (kernel->kind == CA_COMPUTE && kernel->launch_ns <= launch)
@@ -235,7 +224,7 @@ static void find_block(struct dx_call *call, const ca_intervals *gaps, ca_ns lea
 static void look_past_side_work(const struct dx_activity *activity, struct dx_call *call)
 {
     struct ca_rows kernels = CA_ALL_ROWS(kernel, activity->rank);
-    size_t at = count_started_before(kernels, call->end), next = at;
+    size_t at = rows_before(kernels, call->end), next = at;
     const struct kernel *resumed;
     while ((resumed = ca_row_at(kernels, (int64_t)next)) && !is_work_kernel(resumed) &&
            next - at < FURTHEST)

@@ -1,5 +1,6 @@
 #include "diagnose/membership.h"
 
+#include "common/rows.h"
 #include "diagnose/thresholds.h"
 
 #include <stdio.h>
@@ -180,8 +181,8 @@ static void emit_member(struct ca_job *job, const struct ca_rank *rank, struct m
         group->row.position = position_in(&ranks, rank->id);
     }
     group->row.role = group->stated ? group->stated->role : NULL;
-    group->row.ops = DX_SAVE(job, &ops);
-    group->row.traffic = DX_SAVE(job, &group->traffic);
+    group->row.ops = SAVE_VEC(job, &ops);
+    group->row.traffic = SAVE_VEC(job, &group->traffic);
     ca_emit(job, &dx_member_table, &group->row);
 }
 

@@ -180,7 +180,6 @@ void dx_illustrate(struct dx_verdict *verdict)
                                     run->via ? " in " : "", ca_or(run->via, ""))
                         : "");
     }
-    if (study->has_timelines &&
-        (ca_exports(job, CA_HTML) || ca_exports(job, CA_XLSX) || ca_exports(job, CA_NOTEBOOK)))
+    if (study->has_timelines && ca_exports(job, CA_HTML | CA_XLSX | CA_NOTEBOOK))
         draw_pipelines(verdict, first);
 }

@@ -1,4 +1,5 @@
 /* diagnose_profile: its tables, and the map that turns one rank's trace into rows of them. */
+#include "common/rows.h"
 #include "diagnose/clocks.h"
 #include "diagnose/membership.h"
 #include "diagnose/signatures.h"
@@ -97,8 +98,8 @@ static void profile_timeline(struct ca_job *job, struct dx_activity *activity,
     dx_join_groups(job, activity, events.items, about);
     find_stall(activity, about);
     check_one_device(job, activity->rank);
-    CA_EMIT(job, dx_piece, about->rank, DX_SAVE(job, &events));
-    CA_EMIT(job, dx_piece, about->rank, DX_SAVE(job, &steps));
+    CA_EMIT(job, dx_piece, about->rank, SAVE_VEC(job, &events));
+    CA_EMIT(job, dx_piece, about->rank, SAVE_VEC(job, &steps));
 }
 
 static bool emit_summaries(struct ca_job *job, const struct ca_rank *rank)

@@ -184,8 +184,6 @@ CA_DECLARE_TABLE(dx_bandwidth, DX_BANDWIDTH_COLUMNS);
 
 extern const struct ca_recipe diagnose_profile_recipe;
 
-#define DX_SAVE(job, vec) ca_blob_save(job, (vec)->items, (vec)->count * sizeof *(vec)->items)
-
 /* The stages after the map, in outcomes.c, paces.c and program.c. */
 bool dx_split_waits(struct ca_job *job, const struct ca_group *group);
 bool dx_find_slow_links(struct ca_job *job, const struct ca_group *group);

@@ -1,5 +1,8 @@
 #include "diagnose/signatures.h"
 
+#include "common/rows.h"
+#include "common/text.h"
+
 enum { MOST_SIGNATURES = 128, NAME_SIZE = 38 };
 
 struct dx_signature {
@@ -19,12 +22,8 @@ struct tally {
 /* Attention over packed sequences, and experts, take more or less time for the same shapes. */
 static bool depends_on_data(const char *name)
 {
-    static const char *const words[] = {"attention", "attn", "flash", "fmha",
-                                        "grouped",   "gmm",  "moe",   "expert"};
-    for (size_t i = 0; i < CA_COUNT(words); i++)
-        if (ca_contains_nocase(name, words[i]))
-            return true;
-    return false;
+    return text_mentions(
+        name, WORD_LIST("attention", "attn", "flash", "fmha", "grouped", "gmm", "moe", "expert"));
 }
 
 /* Of shapes spelled as "2,3;4" or as [[2, 3], [4]]. */
@@ -122,7 +121,7 @@ void dx_sign_work(struct ca_job *job, const struct dx_activity *activity, struct
     DX_SORT(&heaviest, heavier_first);
     heaviest.count = CA_MIN(heaviest.count, MOST_SIGNATURES);
     about->has_shapes = shaped > 0;
-    about->signatures = DX_SAVE(job, &heaviest);
+    about->signatures = SAVE_VEC(job, &heaviest);
 }
 
 static size_t read_signatures(struct ca_job *job, const struct dx_rank *rank,
@@ -142,7 +141,7 @@ static void add_surplus(struct ca_map *names, const struct dx_signature *signatu
 {
     struct surplus *surplus = ca_map_put(names, CA_KEY(dx_hash_text(signature->name)));
     if (names->added)
-        surplus->name = ca_format(names->arena, "%s", signature->name);
+        surplus->name = ca_copy_string(names->arena, signature->name);
     surplus->ms += weight * signature->ms;
     surplus->calls += weight * signature->calls;
 }
@@ -162,7 +161,7 @@ static void compare_speeds(struct ca_arena *arena, const struct dx_signature *ow
         dx_sample(arena, &ratios, signature->ms / due);
         if (signature->ms - due > most_lost) {
             most_lost = signature->ms - due;
-            contrast->slowest = ca_format(arena, "%s", signature->name);
+            contrast->slowest = ca_copy_string(arena, signature->name);
             contrast->slowest_ratio = signature->ms / due;
         }
     }

@@ -1,6 +1,7 @@
 /* The findings: as rows of Diagnosis, and as one screen of text. */
 #include "diagnose/verdict.h"
 
+#include "common/text.h"
 #include "telemetry/trace.h"
 
 enum { WIDTH = 96, MOST_IN_FULL = 3, MOST_SAID = 6, MOST_HOPS = 3 };
@@ -26,18 +27,7 @@ static const char *const advice[DX_CAUSES] = {
 
 void dx_say_wrapped(struct ca_job *job, const char *label, const char *text)
 {
-    int indent = (int)strlen(label);
-    size_t room = (size_t)(WIDTH - indent);
-    for (; *text; label = "") {
-        size_t len = strlen(text);
-        if (len > room) {
-            for (len = room; len && text[len] != ' ';)
-                len--;
-            len = len ? len : strcspn(text, " ");
-        }
-        ca_say(job, "%-*s%.*s", indent, label, (int)len, text);
-        text += len + (text[len] == ' ');
-    }
+    say_wrapped(job, WIDTH, label, strlen(label), text);
 }
 
 static const char *confidence_of(const struct dx_verdict *verdict,

@@ -1,6 +1,6 @@
 /* free_analysis: the longest idle gaps of each device, and what caused them. */
+#include "common/rows.h"
 #include "host/gap_cause.h"
-#include "time/search.h"
 
 enum { DEFAULT_GAPS = 10, SHOWN_GAPS = 5 };
 

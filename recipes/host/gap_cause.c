@@ -1,6 +1,6 @@
 #include "host/gap_cause.h"
 
-#include "time/search.h"
+#include "common/rows.h"
 
 /* A launch that trails its operator by this much more than the one before was held up in CANN. */
 static const ca_ns CANN_DELAY = 50000;

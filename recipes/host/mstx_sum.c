@@ -1,6 +1,6 @@
 /* mstx_sum: how long each marked region takes at each level, and which rank stands out. */
+#include "common/text.h"
 #include "host/regions.h"
-#include "statistics/durations.h"
 
 enum { REGIONS_SHOWN = 5, NAME_WIDTH = 40 };
 
@@ -155,7 +155,7 @@ static bool summarise(struct ca_job *job)
            "step", "on", "median ms", "longest ms");
     CA_EACH (headline, line, job)
         ca_say(job, "%s %6d %-6s %12.3f %12.3f  rank %d",
-               stats_fit(ca_scratch(job), line->name, NAME_WIDTH), line->step, line->level,
+               text_fit(ca_scratch(job), line->name, NAME_WIDTH), line->step, line->level,
                line->median / 1e6, line->max / 1e6, line->rank);
     return true;
 }

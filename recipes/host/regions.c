@@ -1,6 +1,6 @@
 #include "host/regions.h"
 
-#include "statistics/steps.h"
+#include "common/steps.h"
 
 #define START "_start"
 #define STOP "_stop"
@@ -147,7 +147,7 @@ static void place_in_steps(struct finder *finder)
         return;
     int64_t outside = 0;
     CA_FOR (region, &finder->regions) {
-        const struct step *step = stats_step_at(finder->rank, region->start);
+        const struct step *step = host_step_at(finder->rank, region->start);
         region->step = step ? step->step : 0;
         outside += !step;
     }

@@ -1,10 +1,11 @@
 /* calibrate_npu_gpu: an NPU run beside a GPU run of the same model, layer by layer. */
 #include "modules/calibrate.h"
 
+#include "common/text.h"
 #include "modules/sheet.h"
 #include "modules/totals.h"
 
-enum { SHOWN_MODULES = 5, CHARTED_MODULES = 20 };
+enum { SHOWN_MODULES = 5, CHARTED_MODULES = 20, PATH_WIDTH = 70 };
 
 CA_TABLE(module_gap, MODULE_PAIR_COLUMNS, .name = "CalibrationSummary",
          .doc = "The modules on which the NPU loses most, as means over the ranks",
@@ -168,7 +169,7 @@ static void summarise(struct ca_job *job)
         ca_say(job, "%11s %11s  %s", "NPU ms", "GPU ms", "module, by what the NPU loses");
     CA_EACH (module_gap, gap, gaps)
         ca_say(job, "%11.3f %11.3f  %s", gap->npu / 1e3, gap->gpu / 1e3,
-               modules_path_end(ca_scratch(job), gap->key, 70));
+               text_tail(ca_scratch(job), gap->key, PATH_WIDTH, "..."));
 }
 
 static bool finish(struct ca_job *job)

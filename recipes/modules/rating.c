@@ -1,6 +1,8 @@
 #include "modules/rating.h"
 
-#include "time/search.h"
+#include "common/kernels.h"
+#include "common/rows.h"
+#include "common/text.h"
 
 #include <strings.h>
 
@@ -55,20 +57,14 @@ static bool parse_range(const struct marker *marker, struct flop_range *range)
 static ca_str unquoted(struct ca_map *known, ca_str shapes)
 {
     ca_str *bare = ca_map_put(known, CA_KEY(shapes));
-    if (known->added && shapes) {
-        struct ca_text text = ca_text_of(shapes + strspn(shapes, "\"'"));
-        while (text.len && strchr("\"'", text.ptr[text.len - 1]))
-            text.len--;
-        *bare = ca_text_copy(known->arena, text);
-    }
+    if (known->added && shapes)
+        *bare = ca_text_copy(known->arena, text_strip(shapes, "\"'"));
     return *bare;
 }
 
 static candidates candidates_of(struct ca_arena *arena, const struct ca_rank *rank)
 {
-    ca_str *outputs = CA_NEW(arena, ca_str, CA_ALL_ROWS(kernel, rank).count);
-    CA_EACH (kernel_detail, detail, rank)
-        outputs[detail->kernel] = detail->output_shapes;
+    const struct kernel_detail *const *details = kernel_details_of(arena, rank);
     struct ca_map shapes = CA_MAP(arena, ca_str);
     candidates all = {0};
     CA_EACH (kernel, kernel, CA_ALL_ROWS(kernel, rank)) {
@@ -78,7 +74,7 @@ static candidates candidates_of(struct ca_arena *arena, const struct ca_rank *ra
         int32_t id = CA_ID(kernel, rank, kernel);
         struct candidate next = {op->start_ns, kernel->start_ns, kernel->end_ns, id, op->thread};
         next.input_shapes = unquoted(&shapes, kernel->input_shapes);
-        next.output_shapes = unquoted(&shapes, outputs[id]);
+        next.output_shapes = unquoted(&shapes, details[id]->output_shapes);
         if (!ca_same_text(next.input_shapes, "N/A") && !ca_same_text(next.output_shapes, "N/A"))
             CA_PUSH(arena, &all, next);
     }

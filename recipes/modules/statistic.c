@@ -1,8 +1,9 @@
 /* module_statistic: which kernels each layer of the model runs, and for how long. */
+#include "common/text.h"
 #include "modules/sheet.h"
 #include "modules/totals.h"
 
-enum { SHOWN_MODULES = 5, CHARTED_MODULES = 20 };
+enum { SHOWN_MODULES = 5, CHARTED_MODULES = 20, PATH_WIDTH = 82 };
 
 #define MODULE_OP_COLUMNS(COL)                                                                     \
     COL(str, parents, "The modules around it, joined by /", .name = "parentModule",                \
@@ -63,7 +64,8 @@ static bool finish(struct ca_job *job)
     longest.count = CA_MIN(longest.count, SHOWN_MODULES);
     ca_say(job, "%12s  %s", "ms per rank", "module (its own operators)");
     CA_EACH (module_time, module, longest)
-        ca_say(job, "%12.3f  %s", module->ms, modules_path_end(ca_scratch(job), module->path, 82));
+        ca_say(job, "%12.3f  %s", module->ms,
+               text_tail(ca_scratch(job), module->path, PATH_WIDTH, "..."));
     if (ca_exports(job, CA_TEXT))
         modules_write_sheets(job,
                              &(struct module_sheet){.stem = "ModuleStatistic/module_statistic",

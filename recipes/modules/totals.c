@@ -1,6 +1,6 @@
 #include "modules/totals.h"
 
-#include "modules/source.h"
+#include "common/kernels.h"
 #include "modules/tree.h"
 
 CA_DEFINE_TABLE(module_total, MODULE_TOTAL_COLUMNS, .doc = "One operator of one module");
@@ -223,10 +223,4 @@ const char *modules_explain_none(const struct ca_rank *rank)
                "with with_stack=True";
     return "no kernel was launched inside a module. The profiler records MSTX ranges of the domain "
            "Module with mstx=True, and nn.Module frames with with_modules=True or with_stack=True";
-}
-
-const char *modules_path_end(struct ca_arena *arena, const char *path, size_t width)
-{
-    size_t len = strlen(path);
-    return len <= width ? path : ca_format(arena, "...%s", path + len - (width - 3));
 }

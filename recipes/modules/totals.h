@@ -44,8 +44,6 @@ struct module_totals modules_total(struct ca_job *job, const struct ca_rank *ran
                                    struct module_query query);
 /* Why a rank has no rows, and which settings would give it some. */
 const char *modules_explain_none(const struct ca_rank *rank);
-/* A path for a summary: one of more than `width` bytes loses its beginning. */
-const char *modules_path_end(struct ca_arena *arena, const char *path, size_t width);
 
 /* Counts one call of a row's operator, given the ids of its kernels. */
 void modules_count_call(struct ca_arena *arena, const struct ca_rank *rank,

@@ -1,5 +1,7 @@
 #include "modules/tree.h"
 
+#include "common/text.h"
+
 CA_DEFINE_TABLE(module_call, MODULE_CALL_COLUMNS, .doc = "One call of a module");
 CA_DEFINE_TABLE(module_leaf, MODULE_LEAF_COLUMNS, .doc = "An operator inside a module");
 
@@ -38,10 +40,7 @@ struct paths {
 
 static ca_str without_outer_slashes(struct ca_job *job, const char *path)
 {
-    struct ca_text text = ca_text_of(path + strspn(path, "/"));
-    while (text.len && text.ptr[text.len - 1] == '/')
-        text.len--;
-    return ca_intern(job, ca_text_copy(ca_scratch(job), text));
+    return ca_intern(job, ca_text_copy(ca_scratch(job), text_strip(path, "/")));
 }
 
 /* Closes the calls that do not cover this span, and returns the innermost one left. */

@@ -1,5 +1,8 @@
 #include "statistics/durations.h"
 
+#include "common/rows.h"
+#include "common/text.h"
+
 enum { HEADLINES_SHOWN = 5, NAME_WIDTH = 42 };
 
 CA_DEFINE_TABLE(stats_run, STATS_RUN_COLUMNS);
@@ -12,8 +15,7 @@ struct ca_stats stats_keep_run(struct ca_job *job, const struct ca_table *runs,
     run.sum = stats.sum;
     run.min = stats.min;
     run.max = stats.max;
-    run.durations =
-        ca_blob_save(job, sample->durations.items, sample->durations.count * sizeof(int64_t));
+    run.durations = SAVE_VEC(job, &sample->durations);
     ca_emit(job, runs, &run);
     return stats;
 }
@@ -38,19 +40,6 @@ struct ca_stats stats_pool_runs(struct ca_job *job, const struct ca_group *group
     return stats;
 }
 
-const char *stats_fit(struct ca_arena *arena, const char *text, size_t width)
-{
-    static const char ellipsis[] = "...";
-    size_t characters = 0, cut = 0;
-    for (size_t at = 0; text[at]; at++) {
-        bool begins_character = (text[at] & 0xC0) != 0x80;
-        if (begins_character && characters++ == width - strlen(ellipsis))
-            cut = at;
-    }
-    return characters > width ? ca_format(arena, "%.*s%s", (int)cut, text, ellipsis)
-                              : ca_format(arena, "%s%*s", text, (int)(width - characters), "");
-}
-
 void stats_say_headlines(struct ca_job *job, const struct ca_table *headlines, const char *noun)
 {
     struct ca_rows rows = ca_job_rows(job, headlines);
@@ -64,6 +53,6 @@ void stats_say_headlines(struct ca_job *job, const struct ca_table *headlines, c
     rows.count = CA_MIN(rows.count, HEADLINES_SHOWN);
     CA_EACH (stats_headline, line, rows)
         ca_say(job, "%s %9lld %13.3f %5.1f%%  rank %d (+%.1f%%)",
-               stats_fit(ca_scratch(job), line->name, NAME_WIDTH), (long long)line->count,
+               text_fit(ca_scratch(job), line->name, NAME_WIDTH), (long long)line->count,
                line->total, 100 * ca_ratio(line->total, all), line->rank, 100 * line->excess);
 }

@@ -55,7 +55,4 @@ struct ca_stats stats_pool_runs(struct ca_job *job, const struct ca_group *group
                                 const struct ca_table *headlines);
 void stats_say_headlines(struct ca_job *job, const struct ca_table *headlines, const char *noun);
 
-/* The text cut or padded to so many characters. */
-const char *stats_fit(struct ca_arena *arena, const char *text, size_t width);
-
 #endif

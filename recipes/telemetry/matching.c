@@ -1,5 +1,7 @@
 #include "telemetry/matching.h"
 
+#include "common/rows.h"
+
 CA_DEFINE_TABLE(traced_rank, TRACED_RANK_COLUMNS);
 CA_DEFINE_TABLE(timed_device, TIMED_DEVICE_COLUMNS);
 CA_DEFINE_TABLE(rank_on_device, RANK_ON_DEVICE_COLUMNS, .key = "rank");
@@ -23,7 +25,7 @@ static bool note_rank(struct ca_job *job, const struct ca_rank *rank)
         row.device = CA_KNOWN(row.device) ? row.device : time->device;
     if (!CA_KNOWN(row.device) && CA_ROWS(device, rank).count == 1)
         row.device = CA_FIRST(device, rank)->device;
-    row.steps = ca_blob_save(job, steps.items, steps.count * sizeof *steps.items);
+    row.steps = SAVE_VEC(job, &steps);
     if (steps.count)
         ca_emit(job, &traced_rank_table, &row);
     return true;

@@ -60,7 +60,7 @@ CA_TABLE(kept_line, KEPT_LINE_COLUMNS, .order = "chart");
 
 static bool is_drawn(const struct ca_job *job)
 {
-    return ca_exports(job, CA_HTML) || ca_exports(job, CA_XLSX) || ca_exports(job, CA_NOTEBOOK);
+    return ca_exports(job, CA_HTML | CA_XLSX | CA_NOTEBOOK);
 }
 
 static void keep_line(struct ca_job *job, struct kept_line line, const double *x,

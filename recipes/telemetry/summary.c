@@ -1,4 +1,5 @@
 /* What -m telemetry prints. */
+#include "common/text.h"
 #include "telemetry/tables.h"
 #include "telemetry/trace.h"
 
@@ -43,26 +44,6 @@ const char *telemetry_name(const struct device_namer *namer, const char *log, co
     return ca_buffer_text(&name);
 }
 
-static const char *tail_of(struct ca_arena *arena, const char *name)
-{
-    size_t len = strlen(name);
-    const char *tail = name + (len > NAME_WIDTH ? len - NAME_WIDTH + 2 : 0);
-    while ((*tail & 0xC0) == 0x80)
-        tail++;
-    return ca_format(arena, "%s%s", tail > name ? ".." : "", tail);
-}
-
-static void say_wrapped(struct ca_job *job, const char *text)
-{
-    for (int indent = 0; *text; indent = 2) {
-        size_t len = strlen(text), room = LINE_WIDTH - (size_t)indent;
-        const char *blank = len > room ? memrchr(text, ' ', room + 1) : NULL;
-        len = blank ? (size_t)(blank - text) : len;
-        ca_say(job, "%*s%.*s", indent, "", (int)len, text);
-        text += len + (blank != NULL);
-    }
-}
-
 static const struct shown {
     const char *title;
     enum ca_metric metric;
@@ -100,7 +81,8 @@ static struct ca_map gather_lines(struct ca_job *job, const struct device_namer 
         }
         if (lines.added)
             line->name =
-                tail_of(namer->arena, telemetry_name(namer, row->log, row->host, row->device));
+                text_tail(namer->arena, telemetry_name(namer, row->log, row->host, row->device),
+                          NAME_WIDTH, "..");
     }
     return lines;
 }
@@ -179,9 +161,10 @@ static void say_findings(struct ca_job *job, const struct device_namer *namer)
     size_t count = 0;
     CA_EACH (device_finding, row, job)
         if (count++ < MOST_FINDINGS)
-            say_wrapped(job, ca_format(namer->arena, "%s: %s",
-                                       telemetry_name(namer, row->log, row->host, row->device),
-                                       row->detail));
+            say_wrapped(job, LINE_WIDTH, "", 2,
+                        ca_format(namer->arena, "%s: %s",
+                                  telemetry_name(namer, row->log, row->host, row->device),
+                                  row->detail));
     if (count > MOST_FINDINGS)
         ca_say(job, "and %zu more in TelemetryFinding", count - MOST_FINDINGS);
     if (!count)
@@ -225,8 +208,9 @@ static void say_trace(struct ca_job *job)
     size_t count = 0;
     CA_EACH (telemetry_note, note, job)
         if (count++ < MOST_LOGS)
-            say_wrapped(job, ca_format(ca_scratch(job), "Rank %d, during the trace: %s", note->rank,
-                                       note->text));
+            say_wrapped(job, LINE_WIDTH, "", 2,
+                        ca_format(ca_scratch(job), "Rank %d, during the trace: %s", note->rank,
+                                  note->text));
 }
 
 static void say_requests(struct ca_job *job)
@@ -263,9 +247,10 @@ static void say_errors(struct ca_job *job)
     CA_MAP_EACH (const struct tally, tally, &tallies) {
         const struct oom_verdict *first = tally->first;
         const char *more = ca_format(ca_scratch(job), " and %zu more", tally->count - 1);
-        say_wrapped(job, ca_format(ca_scratch(job), "Out of memory at %s:%lld%s (%s). %s",
-                                   file_name(first->log), (long long)first->line,
-                                   tally->count > 1 ? more : "", first->verdict, first->advice));
+        say_wrapped(job, LINE_WIDTH, "", 2,
+                    ca_format(ca_scratch(job), "Out of memory at %s:%lld%s (%s). %s",
+                              file_name(first->log), (long long)first->line,
+                              tally->count > 1 ? more : "", first->verdict, first->advice));
     }
 }
 

@@ -1,4 +1,5 @@
 /* A line plot as a picture of its own. */
+#include "common/text.h"
 #include "telemetry/plots.h"
 
 enum { WIDTH = 1040, HEIGHT = 480, LEFT = 80, RIGHT = 780, TOP = 50, BOTTOM = 420, TICKS = 6 };
@@ -68,7 +69,7 @@ static void put_axes(struct ca_buffer *out, const struct line_plot *plot, struct
 static void put_line(struct ca_buffer *out, const struct plot_line *line, size_t number,
                      struct scale x, struct scale y)
 {
-    enum { LONGEST_NAME = 30 };
+    enum { LONGEST_NAME = 33 };
     static const char *const colors[] = {"0072b2", "d55e00", "009e73", "cc79a7",
                                          "e69f00", "56b4e9", "7a5195", "444444"};
     double legend = TOP + 10 + 22 * (double)number;
@@ -86,11 +87,8 @@ static void put_line(struct ca_buffer *out, const struct plot_line *line, size_t
         is_drawing = CA_KNOWN(at->value);
     }
     ca_put(out, "\"/>\n");
-    const char *name = line->name, *tail = name + strlen(name) - CA_MIN(strlen(name), LONGEST_NAME);
-    while ((*tail & 0xC0) == 0x80)
-        tail++;
     put_text(out, RIGHT + 44, legend + 4, "",
-             ca_format(out->arena, "%s%s", tail > name ? "..." : "", tail));
+             text_tail(out->arena, line->name, LONGEST_NAME, "..."));
 }
 
 void telemetry_put_svg(struct ca_buffer *out, const struct line_plot *plot)

@@ -1,5 +1,6 @@
 #include "telemetry/trace.h"
 
+#include "common/rows.h"
 #include "telemetry/matching.h"
 
 CA_DEFINE_TABLE(step_telemetry, STEP_TELEMETRY_COLUMNS, .name = "TelemetryStep",
@@ -55,29 +56,15 @@ static bool keep_readings(struct ca_job *job, const struct ca_rank *log)
             continue;
         ca_sort_rows(&reading_table, list->items, list->count, "time");
         CA_EMIT(job, timed_device, SERIES_VALUES(device), device->format, device->number,
-                list->items[0].time, list->items[list->count - 1].time,
-                ca_blob_save(job, list->items, list->count * sizeof *list->items));
+                list->items[0].time, list->items[list->count - 1].time, SAVE_VEC(job, list));
     }
     return true;
 }
 
-static size_t count_before(const readings *all, ca_ns time)
-{
-    size_t low = 0, high = all->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (all->items[middle].time < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static readings between(const readings *all, ca_ns start, ca_ns end)
 {
-    size_t first = count_before(all, start);
-    return (readings){all->items + first, CA_MAX(count_before(all, end), first) - first};
+    size_t first = rows_before(ROWS_IN(all), start);
+    return (readings){all->items + first, CA_MAX(rows_before(ROWS_IN(all), end), first) - first};
 }
 
 struct mean {

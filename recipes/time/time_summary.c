@@ -1,7 +1,7 @@
 /* cluster_time_summary: computing, communicating, waiting, copying and idling, by rank and step. */
 #include "time/time_summary.h"
 
-#include "statistics/steps.h"
+#include "common/steps.h"
 #include "time/waits.h"
 
 CA_DEFINE_TABLE(time_summary, TIME_SUMMARY_COLUMNS, .name = "ClusterTimeSummary",
@@ -28,13 +28,14 @@ struct rank_work {
     const struct ca_rank *rank;
     struct ca_map steps;
     struct step_work *latest;
-    int32_t device, selected;
-    bool has_steps, is_ascend;
+    struct step_filter filter;
+    int32_t device;
+    bool is_ascend;
 };
 
 static struct step_work *work_of(struct rank_work *work, int32_t step)
 {
-    step = stats_step_id(step);
+    step = step_or_minus_one(step);
     if (work->latest && work->latest->row.step == step)
         return work->latest;
     work->latest = ca_map_put(&work->steps, CA_KEY(step));
@@ -85,7 +86,7 @@ static int32_t step_of(const struct rank_work *work, const struct kernel *k)
 {
     if (k->kind != CA_MEMORY || !work->is_ascend)
         return k->step;
-    const struct step *step = stats_step_at(work->rank, k->start_ns);
+    const struct step *step = host_step_at(work->rank, k->start_ns);
     return step ? step->step : CA_NULL32;
 }
 
@@ -93,8 +94,7 @@ static void add_kernels(struct rank_work *work)
 {
     CA_EACH (kernel, k, CA_ALL_ROWS(kernel, work->rank)) {
         int32_t step = step_of(work, k);
-        if ((work->has_steps && !CA_KNOWN(step)) || !time_is_on_device(k->device, work->device) ||
-            (CA_KNOWN(work->selected) && step != work->selected))
+        if (!step_counts(work->filter, step) || !time_is_on_device(k->device, work->device))
             continue;
         struct step_work *in = work_of(work, step);
         ca_add_interval(work->steps.arena, k->kind == CA_MEMORY ? &in->copying : &in->busy,
@@ -117,12 +117,10 @@ static ca_ns copying_in_free_time(const struct rank_work *work, const struct ste
 
 static bool map(struct ca_job *job, const struct ca_rank *rank)
 {
-    const struct step *first = CA_FIRST(step, rank);
     struct rank_work work = {.rank = rank,
                              .steps = CA_MAP(ca_scratch(job), struct step_work),
+                             .filter = step_filter_of(job, rank),
                              .device = busiest_device(job, rank),
-                             .selected = ca_selected_step(job),
-                             .has_steps = first && CA_KNOWN(first->step),
                              .is_ascend = ca_is_ascend(rank->capture->format)};
     add_step_times(&work);
     add_kernels(&work);

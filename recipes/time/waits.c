@@ -1,6 +1,8 @@
 #include "time/waits.h"
 
-#include "statistics/steps.h"
+#include "common/rows.h"
+#include "common/steps.h"
+#include "common/text.h"
 
 CA_DEFINE_TABLE(wait_batch, WAIT_BATCH_COLUMNS, .key = "group_name, step");
 
@@ -11,21 +13,12 @@ struct call {
     int64_t members; /* how many ranks should have it, at least */
 };
 
-/* 64-bit FNV-1a. */
-static uint64_t hash_of(const char *name)
-{
-    uint64_t hash = 0xCBF29CE484222325;
-    for (; name && *name; name++)
-        hash = (hash ^ (unsigned char)*name) * 0x100000001B3;
-    return hash;
-}
-
 /* On a GPU, two ranks' sends can have one name without being one transfer. */
 static uint64_t identity_of(const struct ca_rank *rank, const struct comm_op *op)
 {
     bool is_lone = !ca_is_ascend(rank->capture->format) &&
                    (op->collective == CA_SEND || op->collective == CA_RECEIVE);
-    return hash_of(op->name) + (is_lone ? (uint64_t)rank->id : 0);
+    return text_hash(ca_text_of(op->name)) + (is_lone ? (uint64_t)rank->id : 0);
 }
 
 static int64_t members_of(const struct comm_op *op)
@@ -42,12 +35,9 @@ void time_keep_calls(struct ca_job *job, const struct ca_rank *rank, int32_t dev
         CA_VEC(struct call) calls;
     };
     struct ca_map batches = CA_MAP(ca_scratch(job), struct batch);
-    const struct step *first = CA_FIRST(step, rank);
-    bool has_steps = first && CA_KNOWN(first->step);
-    int32_t selected = ca_selected_step(job);
+    struct step_filter filter = step_filter_of(job, rank);
     CA_EACH (comm_op, op, CA_ALL_ROWS(comm_op, rank)) {
-        if ((has_steps && !CA_KNOWN(op->step)) || (CA_KNOWN(selected) && op->step != selected) ||
-            !time_is_on_device(op->device, device))
+        if (!step_counts(filter, op->step) || !time_is_on_device(op->device, device))
             continue;
         struct batch *batch = ca_map_put(&batches, CA_KEY(op->group_name, op->step));
         batch->first = batches.added ? op : batch->first;
@@ -55,9 +45,8 @@ void time_keep_calls(struct ca_job *job, const struct ca_rank *rank, int32_t dev
                 (struct call){identity_of(rank, op), CA_DURATION(op), members_of(op)});
     }
     CA_MAP_EACH (const struct batch, batch, &batches)
-        CA_EMIT(job, wait_batch, batch->first->group_name, stats_step_id(batch->first->step),
-                rank->id,
-                ca_blob_save(job, batch->calls.items, batch->calls.count * sizeof(struct call)));
+        CA_EMIT(job, wait_batch, batch->first->group_name, step_or_minus_one(batch->first->step),
+                rank->id, SAVE_VEC(job, &batch->calls));
 }
 
 /* One batch at a time, since a group may have thousands of members. */

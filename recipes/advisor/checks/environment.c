@@ -7,7 +7,7 @@ static const char *value_of(struct ca_arena *arena, const cJSON *variable)
 {
     if (cJSON_IsNumber(variable))
         return ca_format(arena, "%.15g", variable->valuedouble);
-    return cJSON_IsString(variable) ? ca_format(arena, "%s", variable->valuestring) : "";
+    return cJSON_IsString(variable) ? ca_copy_string(arena, variable->valuestring) : "";
 }
 
 static void judge(struct adv_check *check, const cJSON *variables)

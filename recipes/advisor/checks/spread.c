@@ -1,5 +1,6 @@
 /* How far the ranks lie apart, in their step times and in their bandwidths. */
 #include "advisor/ranks.h"
+#include "common/steps.h"
 
 #define LINK_COLUMNS(COL)                                                                          \
     COL(i32, step, "Step number")                                                                  \
@@ -48,7 +49,7 @@ static void add_value(struct ca_arena *arena, struct extremes *extremes, int32_t
 
 static struct ca_value step_cell(int32_t step)
 {
-    return whole_cell(CA_KNOWN(step) ? step : -1);
+    return whole_cell(step_or_minus_one(step));
 }
 
 void adv_check_slow_rank(struct adv_check *check)

@@ -1,10 +1,10 @@
-/* Finding a time among rows that begin with their start and are sorted by it. */
-#ifndef RECIPES_TIME_SEARCH_H
-#define RECIPES_TIME_SEARCH_H
+/* Arrays as rows and blobs, and finding a time among rows. */
+#ifndef RECIPES_COMMON_ROWS_H
+#define RECIPES_COMMON_ROWS_H
 
-#include <clusteran/table.h>
+#include <clusteran/recipe.h>
 
-/* How many rows start before `time`: the position of the first that does not. */
+/* Of rows that begin with their start and are sorted by it, how many start before `time`. */
 static inline size_t rows_before(struct ca_rows rows, ca_ns time)
 {
     size_t low = 0;
@@ -26,5 +26,7 @@ static inline struct ca_rows rows_between(struct ca_rows rows, ca_ns first, ca_n
 
 /* A CA_VEC as rows. */
 #define ROWS_IN(vec) ((struct ca_rows){(vec)->items, (vec)->count, sizeof *(vec)->items})
+/* A CA_VEC as a blob. */
+#define SAVE_VEC(job, vec) ca_blob_save(job, (vec)->items, (vec)->count * sizeof *(vec)->items)
 
 #endif
