@@ -42,7 +42,8 @@ struct adv_kernel {
 
 /* What one communication operator moved over one transport. */
 struct adv_flow {
-    double mb, ms, bandwidth;
+    double mb, ms;
+    double bandwidth; /* GB/s; may be unknown */
 };
 
 struct adv_traffic {

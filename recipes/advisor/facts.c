@@ -64,6 +64,15 @@ static void gather_kernels(struct ca_arena *arena, const struct ca_rank *rank,
     }
 }
 
+static struct adv_flow flow_of(const struct comm_bandwidth *row)
+{
+    struct adv_flow flow = {ca_or_zero(row->transit_mb), ca_or_zero(row->transit_ms),
+                            row->bandwidth};
+    if (!CA_KNOWN(flow.bandwidth) && flow.ms > 0)
+        flow.bandwidth = row->transit_mb / flow.ms;
+    return flow;
+}
+
 static void gather_traffic(struct ca_arena *arena, const struct ca_rank *rank,
                            struct adv_facts *facts)
 {
@@ -73,8 +82,7 @@ static void gather_traffic(struct ca_arena *arena, const struct ca_rank *rank,
         if (!is_rdma && !ca_same_text(row->transport, "SDMA"))
             continue;
         struct adv_traffic *op = ca_map_put(&ops, CA_KEY(row->step, row->name, row->group_name));
-        *(is_rdma ? &op->rdma : &op->sdma) = (struct adv_flow){
-            ca_or_zero(row->transit_mb), ca_or_zero(row->transit_ms), ca_or_zero(row->bandwidth)};
+        *(is_rdma ? &op->rdma : &op->sdma) = flow_of(row);
     }
     if (!ops.values.count)
         return;

@@ -81,6 +81,6 @@ CA_RECIPE(advisor_ranks) = {
         {.map = adv_map_totals,
          .wants = adv_is_paired,
          .uses = CA_TABLES(&adv_pair_table),
-         .reads = CA_READS(COMPARE_HOST_READS, COMPARE_KERNEL_READS)},
+         .reads = CA_READS(COMPARE_HOST_READS, COMPARE_KERNEL_READS, CA_WANT(step, ""))},
         {.once = adv_compare_pairs}),
 };

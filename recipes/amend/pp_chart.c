@@ -44,11 +44,13 @@ static bool read_schedule(struct ca_job *job, const struct ca_rank *rank)
         micro_batches != floor(micro_batches))
         return ca_job_fail(job, "pp_info of rank %d needs a positive whole microbatch_num",
                            rank->id);
-    int32_t tp = or_one(capture->tp_size), dp = or_one(capture->dp_size);
-    if (tp < 1 || dp < 1 || or_one(capture->pp_size) < 1)
+    int32_t tp = or_one(capture->tp_size), cp = or_one(capture->cp_size),
+            dp = or_one(capture->dp_size);
+    if (tp < 1 || cp < 1 || dp < 1 || or_one(capture->pp_size) < 1)
         return ca_job_fail(
             job, "the parallel sizes in distributed_args of rank %d must be positive", rank->id);
-    CA_EMIT(job, dualpipe, or_one(capture->pp_size), (int64_t)tp * dp, (int32_t)micro_batches);
+    int64_t stage_size = CA_MIN((int64_t)tp * cp, INT32_MAX) * dp;
+    CA_EMIT(job, dualpipe, or_one(capture->pp_size), stage_size, (int32_t)micro_batches);
     return true;
 }
 

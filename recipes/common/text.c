@@ -24,6 +24,11 @@ const char *text_tail(struct ca_arena *arena, const char *text, size_t width, co
     return ca_format(arena, "%s%s", mark, tail);
 }
 
+const char *text_figure(struct ca_arena *arena, double value, int decimals)
+{
+    return CA_KNOWN(value) ? ca_format(arena, "%.*f", decimals, value) : "-";
+}
+
 struct ca_text text_strip(const char *text, const char *characters)
 {
     struct ca_text rest = ca_text_of(text ? text + strspn(text, characters) : NULL);

@@ -8,6 +8,8 @@
 const char *text_fit(struct ca_arena *arena, const char *text, size_t width);
 /* A text of more than `width` bytes loses its beginning to `mark`. */
 const char *text_tail(struct ca_arena *arena, const char *text, size_t width, const char *mark);
+/* A number with so many decimals, or "-" if it is unknown. */
+const char *text_figure(struct ca_arena *arena, double value, int decimals);
 /* Without any of these characters at either end. */
 struct ca_text text_strip(const char *text, const char *characters);
 /* 64-bit FNV-1a. */

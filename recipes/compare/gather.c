@@ -170,6 +170,7 @@ void compare_gather(struct compare_gathering *from, const struct compare_setting
     from->facts.has_calls |= from->host.calls.count > 0;
     from->kernels = compare_classify(&from->view, &from->host);
     from->overall = compare_overall_of(&from->view, from->kernels);
+    from->facts.has_transfers |= from->overall.has_transfers;
     share_overall(from);
     compare_gather_steps(from);
     if (settings->api)

@@ -93,6 +93,7 @@ CA_DECLARE_TABLE(compare_sum, COMPARE_SUM_COLUMNS);
     COL(i32, devices, "How many it has")                                                           \
     COL(i32, has_calls, "Whether it has host calls")                                               \
     COL(i32, has_operators, "Whether framework operators launched its kernels")                    \
+    COL(i32, has_transfers, "Whether its communication has tasks")                                 \
     COL(f64, step, "Mean step time, in nanoseconds")                                               \
     COL(f64, computing, "Of that")                                                                 \
     COL(f64, communication, "Of that")

@@ -113,14 +113,39 @@ static void add_line(struct table *table, const char *name, enum unit unit,
     double base = figure.ms[COMPARE_BASE], cmp = figure.ms[COMPARE_CMP];
     cell(table, "%s", name);
     COMPARE_EACH_SIDE (side) {
-        if (unit == COUNTED_TIME)
+        if (!CA_KNOWN(figure.ms[side]))
+            cell(table, "not recorded");
+        else if (unit == COUNTED_TIME)
             cell(table, "(%.0f) %.3f ms", figure.count[side], figure.ms[side]);
         else
             cell(table, "%.3f %s", figure.ms[side], suffix);
     }
-    cell(table, "%+.3f", cmp - base);
+    bool has_both = CA_KNOWN(base) && CA_KNOWN(cmp);
+    cell(table, "%s", has_both ? ca_format(table->both->arena, "%+.3f", cmp - base) : "");
     cell(table, "%s",
-         base > 0 ? ca_format(table->both->arena, "%+.1f%%", 100 * (cmp / base - 1)) : "");
+         has_both && base > 0 ? ca_format(table->both->arena, "%+.1f%%", 100 * (cmp / base - 1))
+                              : "");
+}
+
+/* A run without memory records or transfers sums to 0, which only the wide table shows. */
+static struct compare_figure as_recorded(const struct metric *metric)
+{
+    struct compare_figure figure = metric->figure;
+    COMPARE_EACH_SIDE (side)
+        if ((metric->unit == GIGABYTES || metric->unit == BANDWIDTH) && figure.ms[side] == 0)
+            figure.ms[side] = CA_NULL_REAL;
+    return figure;
+}
+
+/* Only transfers tell waiting from transmitting. */
+static struct compare_figure wait_of(const struct table *table, const struct metric *metric)
+{
+    struct compare_figure wait = {0};
+    COMPARE_EACH_SIDE (side) {
+        double ms = metric->figure.count[side];
+        wait.ms[side] = ms > 0 || table->both->runs[side].traced.has_transfers ? ms : CA_NULL_REAL;
+    }
+    return wait;
 }
 
 static void fill_tall(struct table *table)
@@ -132,11 +157,10 @@ static void fill_tall(struct table *table)
     cell(table, "Diff");
     cell(table, "Change");
     CA_FOR (metric, &table->metrics) {
-        const double *wait = metric->figure.count;
-        add_line(table, metric->name, metric->unit, metric->figure);
-        if (metric->unit == WAITED_TIME && wait[COMPARE_BASE] + wait[COMPARE_CMP] > 0)
-            add_line(table, "  Wait Time", TIME,
-                     (struct compare_figure){{wait[COMPARE_BASE], wait[COMPARE_CMP]}});
+        const double *waited = metric->figure.count;
+        add_line(table, metric->name, metric->unit, as_recorded(metric));
+        if (metric->unit == WAITED_TIME && waited[COMPARE_BASE] + waited[COMPARE_CMP] > 0)
+            add_line(table, "  Wait Time", TIME, wait_of(table, metric));
     }
 }
 

@@ -119,9 +119,9 @@ static bool conclude(struct ca_job *job)
            "run-to-run sd", "slowest card's mean");
     kernels.count = CA_MIN(kernels.count, CA_MIN(top_n(job), KERNELS_SHOWN));
     CA_EACH (finalist, kernel, kernels)
-        ca_say(job, "%s %11.3f %14.3f  %+7.1f%% rank %d",
+        ca_say(job, "%s %11.3f %14s  %+7.1f%% rank %d",
                text_fit(ca_scratch(job), ca_or(kernel->name, "(unnamed)"), NAME_WIDTH),
-               kernel->mean, sqrt(ca_or_zero(kernel->variance)),
+               kernel->mean, text_figure(ca_scratch(job), sqrt(kernel->variance), 3),
                100 * ca_ratio(fmax(kernel->slowest_mean - kernel->mean, 0), kernel->mean),
                kernel->slowest_rank);
     return true;

@@ -1,4 +1,5 @@
 /* collective_sum: waiting and transfer apart, and bus bandwidth, for each rank, step and group. */
+#include "common/text.h"
 #include "communication/estimates.h"
 #include "device/per_step.h"
 
@@ -190,11 +191,6 @@ static bool sum_kind(struct ca_job *job, const struct ca_group *group)
     return true;
 }
 
-static const char *shown(struct ca_job *job, double value, int decimals)
-{
-    return CA_KNOWN(value) ? ca_format(ca_scratch(job), "%.*f", decimals, value) : "-";
-}
-
 static bool summarise(struct ca_job *job)
 {
     enum { SHOWN = 5 };
@@ -210,8 +206,9 @@ static bool summarise(struct ca_job *job)
         if (said++ < SHOWN)
             ca_say(job, "%-16.16s %-15.15s %12.3f %12s %12s  %s",
                    ca_collective_labels[CA_MAX(kind->collective, 0)], ca_or(kind->role, ""),
-                   kind->duration / 1000, shown(job, 100 * kind->wait / kind->duration, 0),
-                   shown(job, kind->bus_bandwidth, 2), kind->basis);
+                   kind->duration / 1000,
+                   text_figure(ca_scratch(job), 100 * kind->wait / kind->duration, 0),
+                   text_figure(ca_scratch(job), kind->bus_bandwidth, 2), kind->basis);
     }
     if (is_partial)
         ca_say(job, "partial: members are missing, so the true bandwidth may be higher");

@@ -182,10 +182,11 @@ static void add_kernel_launches(struct ca_job *job, const struct ca_table *table
                                 const struct kernel_launch_part *part)
 {
     struct kernel_launch_part *sum =
-        ca_upsert(job, table, &(struct kernel_launch_part){part->name});
+        ca_upsert(job, table, &(struct kernel_launch_part){part->name, .call_time = CA_NULL_REAL});
     sum->launches += part->launches;
     sum->short_kernels += part->short_kernels;
-    sum->call_time += part->call_time;
+    if (CA_KNOWN(part->call_time))
+        sum->call_time = ca_or_zero(sum->call_time) + part->call_time;
     sum->delay += part->delay;
     sum->device_time += part->device_time;
 }
@@ -203,9 +204,9 @@ static void emit_step(struct study *study, struct step_tally *tally)
         row->long_delays += launch->delay > LONG_DELAY_NS;
         row->short_kernels += is_short;
         add_kernel_launches(study->job, &kernel_launch_part_table,
-                            &(struct kernel_launch_part){
-                                launch->first->name, 1, is_short, ca_or_zero(ca_us(launch->call)),
-                                ca_us(launch->delay), ca_us(launch->device_time)});
+                            &(struct kernel_launch_part){launch->first->name, 1, is_short,
+                                                         ca_us(launch->call), ca_us(launch->delay),
+                                                         ca_us(launch->device_time)});
     }
     struct ca_stats call = ca_stats_of(calls.items, calls.count);
     struct ca_stats delay = ca_stats_of(delays.items, delays.count);

@@ -220,9 +220,11 @@ static void say_requests(struct ca_job *job)
     CA_EACH (request_stats, row, job) {
         if (count++ >= MOST_LOGS)
             continue;
-        ca_say(job, "%.30s: %lld done, %.6g a second; %lld dropped (%.3g%%)", file_name(row->log),
-               (long long)row->done, ca_or_zero(row->throughput), (long long)row->dropped,
-               ca_or_zero(row->drop_rate));
+        const char *rate = CA_KNOWN(row->throughput)
+                               ? ca_format(ca_scratch(job), "%.6g a second", row->throughput)
+                               : "at an unknown rate";
+        ca_say(job, "%.30s: %lld done, %s; %lld dropped (%.3g%%)", file_name(row->log),
+               (long long)row->done, rate, (long long)row->dropped, ca_or_zero(row->drop_rate));
         if (row->batches)
             ca_say(job, "  latency in ms: mean %.5g, p50 %.5g, p90 %.5g, p95 %.5g, p99 %.5g%s",
                    row->mean, row->p50, row->p90, row->p95, row->p99,

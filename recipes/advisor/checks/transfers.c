@@ -79,7 +79,7 @@ void adv_check_contention(struct adv_check *check)
     struct adv_grid grid = adv_grid(check->arena, "op name|duration(ms)|bandwidth(GB/s)|step");
     CA_FOR (traffic, &facts->traffic) {
         const struct adv_flow *sdma = &traffic->sdma;
-        if (sdma->mb <= 0 || sdma->bandwidth >= least || !touches(&matmuls, traffic->op))
+        if (sdma->mb <= 0 || !(sdma->bandwidth < least) || !touches(&matmuls, traffic->op))
             continue;
         ADV_ROW(&grid, text_cell(traffic->op->name), real_cell(traffic->op->elapsed_ms, 4),
                 real_cell(sdma->bandwidth, 2), whole_cell(traffic->op->step));
