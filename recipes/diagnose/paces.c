@@ -131,38 +131,3 @@ void dx_emit_paces(struct ca_job *job, const struct dx_pacing *pacing)
                     seats[(i + 1) % count].party->member->rank, row.bandwidth);
     }
 }
-
-bool dx_find_slow_links(struct ca_job *job, const struct ca_group *group)
-{
-    struct ca_arena *arena = ca_scratch(job);
-    ca_f64_vec negated = {0};
-    CA_EACH (dx_link, link, group)
-        dx_sample(arena, &negated, -link->bandwidth);
-    double usual = -dx_lower_median(&negated), least = DX_SLOW_LINK_SHARE * usual;
-    if (-negated.items[negated.count - 1] >= least)
-        return true;
-    struct ca_map clear = CA_MAP(arena, bool);
-    CA_EACH (dx_link, link, group) {
-        if (link->bandwidth >= least)
-            continue;
-        ca_map_put(&clear, CA_KEY(link->step, link->src, true));
-        ca_map_put(&clear, CA_KEY(link->step, link->dst, false));
-    }
-    CA_EACH (dx_link, link, group) {
-        bool *ends[] = {ca_map_get(&clear, CA_KEY(link->step, link->src, true)),
-                        ca_map_get(&clear, CA_KEY(link->step, link->dst, false))};
-        for (size_t i = 0; i < CA_COUNT(ends); i++)
-            if (ends[i] && link->bandwidth >= least)
-                *ends[i] = true;
-    }
-    CA_EACH (dx_link, link, group) {
-        if (link->bandwidth >= least)
-            continue;
-        struct dx_link slow = *link;
-        slow.usual = usual;
-        slow.src_is_clear = *(bool *)ca_map_put(&clear, CA_KEY(link->step, link->src, true));
-        slow.dst_is_clear = *(bool *)ca_map_put(&clear, CA_KEY(link->step, link->dst, false));
-        ca_emit(job, &dx_slow_link_table, &slow);
-    }
-    return true;
-}

@@ -184,7 +184,7 @@ CA_DECLARE_TABLE(dx_bandwidth, DX_BANDWIDTH_COLUMNS);
 
 extern const struct ca_recipe diagnose_profile_recipe;
 
-/* The stages after the map, in outcomes.c, paces.c and program.c. */
+/* The stages after the map, in outcomes.c, slow_links.c and program.c. */
 bool dx_split_waits(struct ca_job *job, const struct ca_group *group);
 bool dx_find_slow_links(struct ca_job *job, const struct ca_group *group);
 bool dx_link_program(struct ca_job *job, const struct ca_group *group);

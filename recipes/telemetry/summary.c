@@ -5,45 +5,6 @@
 
 enum { MOST_DEVICES = 16, MOST_FINDINGS = 12, MOST_LOGS = 8, LINE_WIDTH = 96, NAME_WIDTH = 26 };
 
-struct device_namer telemetry_namer(struct ca_job *job)
-{
-    struct device_namer namer = {ca_scratch(job)};
-    const struct device_summary *first = CA_FIRST(device_summary, job);
-    struct ca_map names = CA_MAP(namer.arena, bool);
-    namer.shared_path = first && first->log ? strlen(first->log) : 0;
-    CA_EACH (device_summary, row, job) {
-        size_t same = 0;
-        while (same < namer.shared_path && row->log && row->log[same] == first->log[same])
-            same++;
-        while (same && first->log[same - 1] != '/')
-            same--;
-        namer.shared_path = same;
-        namer.shows_host |= row->host != first->host;
-        ca_map_put(&names, CA_KEY(row->host, row->device));
-        namer.shows_log |= !names.added;
-    }
-    return namer;
-}
-
-static const char *file_name(const char *path)
-{
-    const char *slash = path ? strrchr(path, '/') : NULL;
-    return slash ? slash + 1 : ca_or(path, "");
-}
-
-const char *telemetry_name(const struct device_namer *namer, const char *log, const char *host,
-                           const char *device)
-{
-    struct ca_buffer name = {.arena = namer->arena};
-    if (namer->shows_log || !device)
-        ca_put(&name, device && log ? log + namer->shared_path : file_name(log));
-    if (namer->shows_host && host)
-        ca_put_item(&name, " ", host);
-    if (device)
-        ca_put_item(&name, " ", device);
-    return ca_buffer_text(&name);
-}
-
 static const struct shown {
     const char *title;
     enum ca_metric metric;
@@ -223,7 +184,7 @@ static void say_requests(struct ca_job *job)
         const char *rate = CA_KNOWN(row->throughput)
                                ? ca_format(ca_scratch(job), "%.6g a second", row->throughput)
                                : "at an unknown rate";
-        ca_say(job, "%.30s: %lld done, %s; %lld dropped (%.3g%%)", file_name(row->log),
+        ca_say(job, "%.30s: %lld done, %s; %lld dropped (%.3g%%)", telemetry_file_name(row->log),
                (long long)row->done, rate, (long long)row->dropped, ca_or_zero(row->drop_rate));
         if (row->batches)
             ca_say(job, "  latency in ms: mean %.5g, p50 %.5g, p90 %.5g, p95 %.5g, p99 %.5g%s",
@@ -251,7 +212,7 @@ static void say_errors(struct ca_job *job)
         const char *more = ca_format(ca_scratch(job), " and %zu more", tally->count - 1);
         say_wrapped(job, LINE_WIDTH, "", 2,
                     ca_format(ca_scratch(job), "Out of memory at %s:%lld%s (%s). %s",
-                              file_name(first->log), (long long)first->line,
+                              telemetry_file_name(first->log), (long long)first->line,
                               tally->count > 1 ? more : "", first->verdict, first->advice));
     }
 }

@@ -133,7 +133,7 @@ void telemetry_study_errors(struct ca_job *job, const struct ca_rank *log);
 bool telemetry_find_faults(struct ca_job *job);
 bool telemetry_summarise(struct ca_job *job);
 
-/* summary.c: "GPU 0", after its host or its log's name where that is needed to tell it apart. */
+/* names.c: "GPU 0", after its host or its log's name where that is needed to tell it apart. */
 struct device_namer {
     struct ca_arena *arena;
     size_t shared_path; /* bytes that the paths of all logs begin with */
@@ -143,5 +143,7 @@ struct device_namer {
 struct device_namer telemetry_namer(struct ca_job *job);
 const char *telemetry_name(const struct device_namer *namer, const char *log, const char *host,
                            const char *device);
+/* The last part of a log's path. */
+const char *telemetry_file_name(const char *path);
 
 #endif

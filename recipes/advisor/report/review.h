@@ -92,9 +92,11 @@ ca_str_vec adv_wrap(struct ca_arena *arena, const char *text, size_t width);
 /* workbook.c */
 void adv_write_workbook(const struct adv_review *review);
 
-/* other_forms.c */
+/* page_tables.c */
 void adv_export_tables(const struct adv_review *review);
+/* agent_json.c */
 void adv_say_json(const struct adv_review *review);
+/* tuning_file.c */
 void adv_write_tuning_file(const struct adv_review *review);
 
 #endif
