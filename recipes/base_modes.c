@@ -12,8 +12,7 @@ extern const struct ca_recipe communication_time_sum_recipe, communication_time_
 #define STAMP_COLUMNS(COL) COL(str, key, "Unused")
 CA_TABLE(insight_stamp, STAMP_COLUMNS, .name = "status_info", .csv = "");
 
-/* Insight keeps what it parsed from the text files in cluster.db, and trusts it while it is there.
- */
+/* Insight caches what it parsed from the text files in cluster.db, and trusts that copy. */
 static void outdate_insight_cache(struct ca_job *job)
 {
     const char *beside = ca_format(ca_scratch(job), "%s/cluster.db", ca_run(job)->path);

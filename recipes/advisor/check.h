@@ -1,5 +1,4 @@
-/* What a check is given, and how it answers: it reports, it skips, or by doing neither it passes.
- */
+/* What a check is given, and how it answers: it reports, skips, or by doing neither passes. */
 #ifndef RECIPES_ADVISOR_CHECK_H
 #define RECIPES_ADVISOR_CHECK_H
 

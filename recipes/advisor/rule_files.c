@@ -194,8 +194,10 @@ static bool refuse_member(struct reader *reader, const struct field *group, cons
     CA_FOR (entry, &reader->rule->entries)
         if (entry->group == group->name)
             ca_put_item(&known, "|", entry->key);
-    if (!reader->rule->is_built_in)
-        known.len = 0, ca_put(&known, group->type == NUMBER ? added_limits : "");
+    if (!reader->rule->is_built_in) {
+        known.len = 0;
+        ca_put(&known, group->type == NUMBER ? added_limits : "");
+    }
     return ca_fail(reader->err, "its %s have no \"%s\"; they are: %s", group->name, key,
                    known.len ? ca_buffer_text(&known) : "none");
 }

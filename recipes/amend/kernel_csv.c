@@ -47,8 +47,9 @@ static void gather_counters(struct writer *writer, size_t kernels)
     ca_sort_rows(&counter_column_table, writer->counters.items, width, "name");
     for (size_t at = 0; at < width; at++)
         *(size_t *)ca_map_put(&places, CA_KEY(writer->counters.items[at].name)) = at;
-    writer->values = CA_NEW(arena, double, width *kernels);
-    for (size_t i = 0; i < width * kernels; i++)
+    size_t cells = width * kernels;
+    writer->values = CA_NEW(arena, double, cells);
+    for (size_t i = 0; i < cells; i++)
         writer->values[i] = CA_NULL_REAL;
     CA_EACH (counter, counter, writer->rank) {
         if (!counter->name || !width || !CA_KNOWN(counter->kernel))

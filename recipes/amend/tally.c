@@ -2,7 +2,7 @@
 
 CA_ROW_STRUCT(tally, TALLY_COLUMNS);
 
-bool tally_change(struct ca_job *job, const struct ca_rank *rank,
+void tally_change(struct ca_job *job, const struct ca_rank *rank,
                   const struct tallied_change *change)
 {
     bool in_output = !rank->capture->database;
@@ -10,7 +10,6 @@ bool tally_change(struct ca_job *job, const struct ca_rank *rank,
                                : ca_amend_database(job, &change->amendment, change->store);
     if (is_stored && *change->count)
         ca_emit(job, change->tally, &(struct tally){rank->id, (int64_t)*change->count, in_output});
-    return is_stored;
 }
 
 void tally_say(struct ca_job *job, const struct ca_table *tally, const char *verb,

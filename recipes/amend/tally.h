@@ -17,8 +17,7 @@ struct tallied_change {
     const size_t *count; /* of the rows to tell of; read after `store` */
 };
 
-/* Returns whether anything was stored. */
-bool tally_change(struct ca_job *job, const struct ca_rank *rank,
+void tally_change(struct ca_job *job, const struct ca_rank *rank,
                   const struct tallied_change *change);
 /* "`verb` 12 `things` on 4 ranks", and where they are. */
 void tally_say(struct ca_job *job, const struct ca_table *tally, const char *verb,

@@ -156,8 +156,14 @@ static bool contrast_members(struct ca_job *job, const struct ca_group *group)
     }
     ca_ns longest = fast ? fast->end - fast->start : 0;
     if (longest && (double)(longest - (slow->end - slow->start)) / (double)longest >= LEAST_SPREAD)
-        row = (struct contrast){row.suspect, row.members, slow->rank,  slow->start,
-                                slow->end,   fast->rank,  fast->start, fast->end};
+        row = (struct contrast){.suspect = row.suspect,
+                                .members = row.members,
+                                .slow = slow->rank,
+                                .slow_start = slow->start,
+                                .slow_end = slow->end,
+                                .fast = fast->rank,
+                                .fast_start = fast->start,
+                                .fast_end = fast->end};
     ca_emit(job, &contrast_table, &row);
     return true;
 }

@@ -144,8 +144,7 @@ static bool total_group(struct ca_job *job, const struct ca_group *group)
     if (!CA_KNOWN(total.transit_time))
         ca_warn(job, "unmatched_operators", total.count,
                 "the members of the group %s ran different numbers of operators in %s, so those "
-                "are not "
-                "matched, and their wait and transfer times are unknown",
+                "are not matched, and their wait and transfer times are unknown",
                 total.group_name, total.step);
     /* Without its group, an operator's members and size are a guess. */
     bool is_rated = total.transit_time > 0 && CA_KNOWN(total.group_size);

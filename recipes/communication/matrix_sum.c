@@ -170,9 +170,9 @@ CA_RECIPE(communication_matrix_sum) = {
     .abi = CA_ABI,
     .name = "communication_matrix_sum",
     .summary = "Links: what crossed each one, and how fast",
-    .doc = "Only Ascend captures from Level1 up record links. For others it gives each group's "
-           "bytes,\n"
-           "transfer time and bus bandwidth, and links only for sends whose two ends are known.",
+    .doc = "Only Ascend captures from Level1 up record links. For others it gives each group's\n"
+           "bytes, transfer time and bus bandwidth, and links only for sends whose two ends are\n"
+           "known.",
     .needs = CA_RECIPES(&communication_group_map_recipe, &communication_estimates_recipe),
     .stages = CA_STAGES({.map = map,
                          .reads = CA_READS(CA_WANT(comm_link, "*"), CA_WANT(comm_time, ""))},

@@ -16,9 +16,16 @@ void add_time(struct op_total *total, const struct comm_time *op)
 
 struct comm_time time_of_estimate(const struct estimate *e)
 {
-    return (struct comm_time){
-        e->step,       e->type,       e->name,    e->group_name,         e->start_us,
-        e->elapsed_ms, e->transit_ms, e->wait_ms, e->synchronization_ms, e->idle_ms};
+    return (struct comm_time){.step = e->step,
+                              .type = e->type,
+                              .name = e->name,
+                              .group_name = e->group_name,
+                              .start_us = e->start_us,
+                              .elapsed_ms = e->elapsed_ms,
+                              .transit_ms = e->transit_ms,
+                              .wait_ms = e->wait_ms,
+                              .synchronization_ms = e->synchronization_ms,
+                              .idle_ms = e->idle_ms};
 }
 
 static struct transport_total *transport_of(struct ca_arena *arena, struct op_total *total,

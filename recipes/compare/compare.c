@@ -130,10 +130,9 @@ CA_RECIPE(compare) = {
     .abi = CA_ABI,
     .name = "compare",
     .summary = "Comparison with the base run",
-    .doc = "What `clusteran compare` runs: the change in step time, split into parts that add up "
-           "to it,\n"
-           "and msprof-analyze's sheets on operators, modules, memory, collectives, host calls and "
-           "kernels.",
+    .doc = "What `clusteran compare` runs: the change in step time, split into parts that add\n"
+           "up to it, and msprof-analyze's sheets on operators, modules, memory, collectives,\n"
+           "host calls and kernels.",
     .options = compare_options,
     .stages = CA_STAGES({.prepare = prepare,
                          .map = gather,

@@ -135,7 +135,7 @@ static void share_overall(struct compare_gathering *from)
     share_bandwidth(from, COMPARE_RDMA, "RDMA");
     share_bandwidth(from, COMPARE_SDMA, "SDMA");
     share_peak_memory(from);
-    for (int32_t class = 0; class < COMPARE_CLASS_COUNT; class ++)
+    for (int32_t class = 0; class < COMPARE_CLASS_COUNT; ++class)
         SHARE(from, COMPARE_CLASSES, class, AMOUNT(all->classes[class]));
     CA_FOR (fused, &all->fused) {
         SHARE(from, COMPARE_FUSED, COMPARE_FUSED_ALL, fused->name, AMOUNT(fused->all));

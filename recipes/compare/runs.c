@@ -28,8 +28,7 @@ static void find_labels(struct comparison *both)
     }
 }
 
-/* Waiting only passes a change on, so the rank to look at is the one whose own work changed most.
- */
+/* Waiting only passes a change on, so look at the rank whose own work changed most. */
 static void compare_ranks(struct comparison *both)
 {
     struct ca_map bases = CA_MAP(both->arena, const struct compare_rank *);

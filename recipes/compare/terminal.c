@@ -1,5 +1,4 @@
-/* The table "Model Profiling Time Distribution": a metric a line, or with --wide_table a run a
- * line. */
+/* "Model Profiling Time Distribution": a metric a line, or with --wide_table a run a line. */
 #include "compare/breakdown.h"
 
 enum unit { TIME, COUNTED_TIME, WAITED_TIME, GIGABYTES, BANDWIDTH };

@@ -171,10 +171,12 @@ static void list_calls(struct dx_activity *activity)
             ca_map_put(&lanes, CA_KEY(op->stream, CA_KNOWN(op->stream) ? NULL : op->group_name));
         if (lanes.added)
             lane->number = (uint16_t)(lanes.values.count - 1);
-        struct dx_call call = {
-            op,           op->start_ns,
-            op->end_ns,   CA_NULL64,
-            lane->number, .follows = !lanes.added && lane->end <= op->start_ns + ROUNDING};
+        struct dx_call call = {.op = op,
+                               .ready = op->start_ns,
+                               .end = op->end_ns,
+                               .blocked_from = CA_NULL64,
+                               .lane = lane->number,
+                               .follows = !lanes.added && lane->end <= op->start_ns + ROUNDING};
         ca_ns launch = launches ? launches[CA_ID(comm_op, activity->rank, op)] : op->launch_ns;
         if (call.follows && op->start_ns - lane->end < latency && CA_KNOWN(launch)) {
             ca_ns ready = ready_time(activity, op, launch);
@@ -187,8 +189,7 @@ static void list_calls(struct dx_activity *activity)
 
 /*
  * Gloo stamps an operator's end on a worker thread, often well after the main thread went on. So
- * it was waited for in every long gap that it covers shortly before its end, and ends with the
- * last.
+ * it was waited for in every long gap that it covers shortly before its end, and ends in the last.
  */
 static void find_host_block(struct dx_call *call, const ca_intervals *gaps)
 {

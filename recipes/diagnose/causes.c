@@ -67,8 +67,7 @@ void dx_explain_compute(const struct dx_study *study, struct dx_candidate *candi
     struct dx_contrast contrast = dx_contrast_work(study->job, subject->about, &sample);
     struct ratios ratios = compare_figures(study, subject, &sample);
     double compute = dx_mean_of(study, subject, "compute"), share = candidate->excess / compute;
-    /* The shared work shows the device's speed, unless it is too little to weigh against the rest.
-     */
+    /* The shared work shows the device's speed, unless it is too small a part of the whole. */
     bool is_slower = 1 - 1 / contrast.slowness > share / 2,
          has_larger_shapes = ratios.volume - 1 > share / 4 && contrast.shared < 0.1,
          sends_more = !subject->about->has_shapes && ratios.bytes - 1 > share / 4;

@@ -46,8 +46,7 @@ static struct estimate estimate_offset(struct ca_arena *arena, const struct samp
     return (struct estimate){from[count / 2].at, ahead, fmax(error, LEAST_ERROR)};
 }
 
-/* Fits a line through the first and last thirds, if they differ, and takes it out of the samples.
- */
+/* Fits a line through the first and last thirds, if they differ, and subtracts it. */
 static double remove_drift(struct ca_arena *arena, samples *all, ca_ns start)
 {
     size_t third = all->count / 3;

@@ -37,11 +37,10 @@ CA_RECIPE(diagnose) = {
     .abi = CA_ABI,
     .name = "diagnose",
     .summary = "Which ranks slow the job, why, and what a fix wins",
-    .doc =
-        "Judges each rank by its own time, so that ranks which merely wait are never accused, and\n"
-        "prices each suspect by replaying the job without it. With `--bp`, a good run, it also "
-        "finds\n"
-        "what all ranks have lost since. The method is in docs/diagnose.md.",
+    .doc = "Judges each rank by its own time, so that ranks which merely wait are never\n"
+           "accused, and prices each suspect by replaying the job without it. With `--bp`, a\n"
+           "good run, it also finds what all ranks have lost since. The method is in\n"
+           "docs/diagnose.md.",
     .needs = CA_RECIPES(&diagnose_profile_recipe, &telemetry_in_trace_recipe),
     .baseline = CA_BASELINE_OPTIONAL,
     .leads = true,

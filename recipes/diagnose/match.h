@@ -37,8 +37,7 @@ struct dx_matching {
 struct dx_matching dx_match_in_order(struct ca_job *job, const struct ca_group *group);
 /* Matches the sends and receives that are left by their times; the clocks must be set. */
 void dx_match_in_time(struct dx_matching *matching);
-/* Forgets all instances if, on the parties' clocks, too many end before their last member starts.
- */
+/* Forgets all instances if, by the parties' clocks, too many end before a member starts. */
 void dx_check_causality(struct dx_matching *matching);
 
 /* The loaded member at a position, or NULL. */

@@ -66,9 +66,12 @@ static struct ca_map sort_into_groups(const struct dx_activity *activity,
         bool is_p2p = ca_is_p2p(op->collective);
         struct membership *group = ca_map_put(&groups, CA_KEY(op->group_name, is_p2p));
         if (groups.added) {
-            group->row = (struct dx_member){op->group_name,       is_p2p,
-                                            about->rank,          CA_NULL32,
-                                            op->group_size,       .host = about->host,
+            group->row = (struct dx_member){.group = op->group_name,
+                                            .is_p2p = is_p2p,
+                                            .rank = about->rank,
+                                            .position = CA_NULL32,
+                                            .size = op->group_size,
+                                            .host = about->host,
                                             .start = about->start};
             group->id = dx_group_id(op->group_name, is_p2p);
             CA_EACH (comm_group, stated, activity->rank)

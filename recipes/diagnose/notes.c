@@ -27,8 +27,7 @@ static double mean_over_ranks(const struct dx_study *study, const char *column)
     return ca_ratio(sum, count);
 }
 
-/* The parts of a step, or their changes since another run; those under half a percent are left out.
- */
+/* The parts of a step, or their changes since another run, from half a percent up. */
 static const char *list_parts(const struct dx_study *study, const struct dx_study *since)
 {
     struct ca_buffer text = {.arena = study->arena};

@@ -49,8 +49,7 @@ static void note_upstream(struct ca_job *job, struct dx_seat seat, struct dx_sea
 {
     if (seat.op != seat.party->ops)
         return;
-    /* Of two batches that both come first, the receiver's has been waiting for the sender's work.
-     */
+    /* Of two batches that both come first, the receiver's has waited for the sender's work. */
     bool receives = seat.op->collective == CA_SEND_RECEIVE
                         ? other.op != other.party->ops || dx_start(seat) < dx_start(other)
                         : seat.op->collective == CA_RECEIVE;
@@ -152,7 +151,7 @@ bool dx_split_waits(struct ca_job *job, const struct ca_group *group)
                 ca_blob_save(job, outcome_of(&splitting, (struct dx_seat){party, party->ops}),
                              party->count * sizeof(struct dx_outcome)));
     dx_emit_paces(job, &splitting.pacing);
-    CA_EMIT(job, dx_group, (int64_t)id, first->role, splitting.is_whole || matching->is_p2p,
-            matching->mismatches, unexplained_ms(&splitting));
+    CA_EMIT(job, dx_group, (int64_t)id, first->role, matching->mismatches,
+            unexplained_ms(&splitting));
     return true;
 }

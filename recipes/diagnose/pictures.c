@@ -45,18 +45,20 @@ static void list_path(struct dx_verdict *verdict)
         double us[] = {run->own[DX_COMPUTE] / 1e3, run->own[DX_GC] / 1e3, run->own[DX_LOADER] / 1e3,
                        run->own[DX_HOST] / 1e3, run->transfer / 1e3};
         verdict->path.items[--count] = (struct critical_run){
-            run->step,
-            run->rank,
-            run->start,
-            run->end,
-            run->released_by,
-            CA_KNOWN(run->released_by) ? *(ca_str *)ca_map_put(&roles, CA_KEY(run->via)) : NULL,
-            activity_name(largest(us, CA_COUNT(us))),
-            us[DX_COMPUTE],
-            us[TRANSFER],
-            us[DX_GC],
-            us[DX_LOADER],
-            us[DX_HOST]};
+            .step = run->step,
+            .rank = run->rank,
+            .start_ns = run->start,
+            .end_ns = run->end,
+            .released_by = run->released_by,
+            .via =
+                CA_KNOWN(run->released_by) ? *(ca_str *)ca_map_put(&roles, CA_KEY(run->via)) : NULL,
+            .mostly = activity_name(largest(us, CA_COUNT(us))),
+            .compute_us = us[DX_COMPUTE],
+            .transfer_us = us[TRANSFER],
+            .gc_us = us[DX_GC],
+            .dataloader_us = us[DX_LOADER],
+            .host_us = us[DX_HOST],
+        };
     }
 }
 
@@ -96,7 +98,7 @@ static void slice_step(struct ca_arena *arena, struct slicing *slicing,
     for (const struct dx_event *event = begin + 1; event[-1].kind != DX_END; event++) {
         double at = (double)(event[-1].at - slicing->start),
                blocked = (double)(event->at - event[-1].at);
-        for (enum dx_class class = 0; class < DX_CLASSES; class ++)
+        for (enum dx_class class = 0; class < DX_CLASSES; ++class)
             blocked -= event->own[class];
         if (event->is_needed)
             *(float *)ca_map_put(&transfers, CA_KEY(event->id)) = event->transfer;

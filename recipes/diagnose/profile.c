@@ -26,7 +26,7 @@ static dx_steps measure_steps(const struct dx_activity *activity)
     dx_steps steps = {0};
     CA_FOR (tile, &activity->tiles) {
         double own[DX_CLASSES], all = 0;
-        for (enum dx_class class = 0; class < DX_CLASSES; class ++)
+        for (enum dx_class class = 0; class < DX_CLASSES; ++class)
             all += own[class] =
                 ca_ms(ca_length_within(&activity->own[class], tile->start, tile->end));
         CA_PUSH(activity->arena, &steps,

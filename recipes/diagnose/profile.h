@@ -133,7 +133,6 @@ CA_DECLARE_TABLE(dx_program, DX_PROGRAM_COLUMNS);
 #define DX_GROUP_COLUMNS(COL)                                                                      \
     COL(i64, group, "As in events")                                                                \
     COL(str, role, "Such as dp")                                                                   \
-    COL(i32, is_whole, "Whether all its members were loaded")                                      \
     COL(i32, mismatches, "Times that its members disagreed about their operators")                 \
     COL(f64, unexplained, "With absent members: ms beyond what its best bandwidth predicts")
 CA_DECLARE_TABLE(dx_group, DX_GROUP_COLUMNS);

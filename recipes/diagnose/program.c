@@ -64,7 +64,7 @@ static struct dx_event event_at(struct writer *writer, enum dx_event_kind kind, 
                                 int32_t id)
 {
     struct dx_event event = {at, .id = id, .kind = (uint8_t)kind};
-    for (enum dx_class class = 0; class < DX_CLASSES; class ++)
+    for (enum dx_class class = 0; class < DX_CLASSES; ++class)
         event.own[class] = (float)take_own_time(writer, class, at);
     writer->now = at;
     return event;

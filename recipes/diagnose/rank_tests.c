@@ -29,7 +29,7 @@ static void find_dues(struct contest *contest)
                     !dx_has_few_steps(study) && contest->class != DX_COMPUTE &&
                     contest->class != DX_CLASSES;
     ca_f64_vec values = {0};
-    contest->due = CA_NEW(study->arena, double, peers->count *steps);
+    contest->due = ca_alloc(study->arena, peers->count * steps, sizeof *contest->due);
     for (size_t step = 0; step < steps; step++) {
         values.count = 0;
         CA_FOR (peer, peers)
@@ -44,8 +44,7 @@ static void find_dues(struct contest *contest)
     }
 }
 
-/* A fault in half the steps of half the peers shows in every excess, but not on the steady peers.
- */
+/* A fault in half the steps of half the peers shows in every excess, but not on steady peers. */
 static double noise_of_steady(const struct contest *contest)
 {
     struct ca_arena *arena = contest->study->arena;
@@ -181,8 +180,7 @@ static void accuse(const struct contest *contest, size_t peer, struct charge cha
     subject->has_lasting_excess |= charge.is_lasting && contest->class == DX_COMPUTE;
 }
 
-/* A slow host slows all its ranks, so once some are caught, half the excess will do for the rest.
- */
+/* A slow host slows all its ranks, so once some are caught, half the excess convicts the rest. */
 static void add_host_mates(const struct contest *contest, struct charge *charges)
 {
     struct host {

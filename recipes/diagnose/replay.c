@@ -274,7 +274,7 @@ static void begin_step(struct replay *replay, struct runner *runner, const struc
 static void spend_own_time(const struct replay *replay, struct runner *runner,
                            const struct dx_event *event)
 {
-    for (enum dx_class class = 0; class < DX_CLASSES; class ++) {
+    for (enum dx_class class = 0; class < DX_CLASSES; ++class) {
         runner->now.trail.own[class] += event->own[class];
         for (size_t k = 0; event->own[class] > 0 && k < replay->width; k++)
             runner->now.at[k] +=

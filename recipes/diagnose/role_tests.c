@@ -259,8 +259,7 @@ static struct peak peak_of(const struct dx_study *study, const dx_subjects *peer
                              busiest->uneven - uneven / count >= DX_MOST_STEPS * excess};
 }
 
-/* Uneven batches make another rank the slowest in each step, which the rank tests take for noise.
- */
+/* Uneven batches make another rank the slowest in each step, which rank tests take for noise. */
 static void test_moving_load(const struct dx_study *study, const struct dx_role *role,
                              dx_candidates *all)
 {
@@ -308,7 +307,7 @@ void dx_test_roles(const struct dx_study *study, dx_candidates *all)
         struct standing *standing = &standings[i];
         standing->slowness = 1;
         test_moving_load(study, role, all);
-        for (enum dx_class class = 0; class < DX_CLASSES; class ++)
+        for (enum dx_class class = 0; class < DX_CLASSES; ++class)
             standing->has_grown[class] = class != DX_GC && test_growth(study, role, class, all);
         if (!standing->has_grown[DX_LOADER])
             test_loader(study, role, all);

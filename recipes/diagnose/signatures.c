@@ -178,7 +178,7 @@ struct dx_contrast dx_contrast_work(struct ca_job *job, const struct dx_rank *ra
     struct ca_map usual = CA_MAP(arena, ca_f64_vec), names = CA_MAP(arena, struct surplus);
     size_t count = read_signatures(job, rank, own);
     for (size_t i = 0; i < count; i++) {
-        (void)ca_map_put(&usual, CA_KEY(own[i].id));
+        ca_map_put(&usual, CA_KEY(own[i].id));
         add_surplus(&names, &own[i], 1);
     }
     CA_FOR (other, others) {

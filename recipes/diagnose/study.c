@@ -222,7 +222,7 @@ static void find_levels(struct dx_study *study, struct dx_role *role)
     ca_f64_vec values = {0};
     role->level = ca_alloc(study->arena, study->steps.count, sizeof *role->level);
     for (size_t step = 0; step < study->steps.count; step++) {
-        for (enum dx_class class = 0; class < DX_CLASSES; class ++) {
+        for (enum dx_class class = 0; class < DX_CLASSES; ++class) {
             values.count = 0;
             CA_FOR (peer, &role->peers)
                 if (dx_sets_standard(*peer, class))

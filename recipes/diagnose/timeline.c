@@ -309,11 +309,9 @@ CA_RECIPE(timeline) = {
     .abi = CA_ABI,
     .name = "timeline",
     .summary = "One clock-aligned trace of many ranks for Perfetto, with the critical path",
-    .doc = "Writes `timeline.json` for the ranks and step of `--rank_list` and `--step_id`. Arrows "
-           "lead\n"
-           "from the last member of a collective, send or receive to those that waited for it, and "
-           "the\n"
-           "first track is the job's critical path.",
+    .doc = "Writes `timeline.json` for the ranks and step of `--rank_list` and `--step_id`.\n"
+           "Arrows lead from the last member of a collective, send or receive to those that\n"
+           "waited for it, and the first track is the job's critical path.",
     .options = CA_OPTIONS({"max_ranks", CA_INT_OPTION,
                            "Most ranks to draw; those at fault come first", "N", "64"},
                           {"host_operators", CA_SWITCH, "Also draw every framework operator"}),

@@ -29,6 +29,10 @@ void dx_cut_trail(struct dx_trails *trails, struct dx_trail *trail)
         leg = CA_NEW(trails->arena, struct dx_leg, 1);
     trails->legs_in_use++;
     *leg = (struct dx_leg){*trail, 1};
-    *trail = (struct dx_trail){leg,       trail->rank,         trail->step,
-                               CA_NULL32, .start = trail->end, .end = trail->end};
+    *trail = (struct dx_trail){.before = leg,
+                               .rank = trail->rank,
+                               .step = trail->step,
+                               .released_by = CA_NULL32,
+                               .start = trail->end,
+                               .end = trail->end};
 }

@@ -179,15 +179,14 @@ CA_RECIPE(free_analysis) = {
     .abi = CA_ABI,
     .name = "free_analysis",
     .summary = "The longest idle gaps of each device, and what caused them",
-    .doc =
-        "A gap lies between two stretches of computing or communication. Its reason is the other\n"
-        "tasks that ran inside it, if any did. Otherwise it comes from how the tasks on either\n"
-        "side were dispatched. On Ascend, CANN is blamed if the later launch trailed its operator\n"
-        "by 50 us more than the earlier one did, and PyTorch if not. On a GPU, the longest part\n"
-        "of the gap decides: before the next launch call (PyTorch), in it (the runtime), or after\n"
-        "it (the device, which may be waiting for another stream). There, tasks inside a gap\n"
-        "are passed over if they leave more than half of it free in one piece, which is then "
-        "judged.",
+    .doc = "A gap lies between two stretches of computing or communication. Its reason is the\n"
+           "other tasks that ran inside it, if any did. Otherwise it comes from how the tasks\n"
+           "on either side were dispatched. On Ascend, CANN is blamed if the later launch\n"
+           "trailed its operator by 50 us more than the earlier one did, and PyTorch if not. On\n"
+           "a GPU, the longest part of the gap decides: before the next launch call (PyTorch),\n"
+           "in it (the runtime), or after it (the device, which may be waiting for another\n"
+           "stream). There, tasks inside a gap are passed over if they leave more than half of\n"
+           "it free in one piece, which is then judged.",
     .options = CA_OPTIONS({"top_num", CA_TEXT_OPTION, "Gaps to list for each device", "N", "10"}),
     .stages = CA_STAGES(
         {.once = check_options},

@@ -126,8 +126,7 @@ static void nest_ranges(struct finder *finder)
     CA_EACH (marker, range, finder->rank) {
         if (!is_user_range(finder, range))
             continue;
-        /* An MSTX range may end on another thread than it began on, so those nest across threads.
-         */
+        /* An MSTX range may end on another thread, so those nest across threads. */
         range_stack *open = ca_map_put(&threads, CA_KEY(finder->is_ascend ? 0 : range->thread));
         while (open->count && open->items[open->count - 1].end < range->end_ns)
             open->count--;

@@ -198,18 +198,16 @@ CA_RECIPE(calibrate_npu_gpu) = {
     .abi = CA_ABI,
     .name = "calibrate_npu_gpu",
     .summary = "An NPU run beside a GPU run of the same model, layer by layer",
-    .doc =
-        "`-d` is the NPU run. The baseline is an Nsight Systems export, whose devices stand for\n"
-        "the ranks of the same numbers, or any capture in which\n"
-        "`module_statistic` finds modules. Modules are matched by their paths, without the word\n"
-        "`Ascend`; failing that, with the most similar path (the ratio of Python's `difflib`).\n"
-        "Within a module, operators are paired by their order of duration, not by name. Times are\n"
-        "sums over the captures, so both should hold the same number of steps.\n\n"
-        "Each rank gets the table `CompareProfileReportRank<N>`, and with `--export_type text` a\n"
-        "workbook. Its columns are each side's module, operator, count, kernels, total time, "
-        "share\n"
-        "and mean; `Match Type` (`rule` or `fuzzy`); and the ratio and difference of the module's\n"
-        "times.",
+    .doc = "`-d` is the NPU run. The baseline is an Nsight Systems export, whose devices stand\n"
+           "for the ranks of the same numbers, or any capture in which `module_statistic` finds\n"
+           "modules. Modules are matched by their paths, without the word `Ascend`; failing\n"
+           "that, with the most similar path (the ratio of Python's `difflib`). Within a\n"
+           "module, operators are paired by their order of duration, not by name. Times are\n"
+           "sums over the captures, so both should hold the same number of steps.\n\n"
+           "Each rank gets the table `CompareProfileReportRank<N>`, and with\n"
+           "`--export_type text` a workbook. Its columns are each side's module, operator,\n"
+           "count, kernels, total time, share and mean; `Match Type` (`rule` or `fuzzy`); and\n"
+           "the ratio and difference of the module's times.",
     .options = CA_OPTIONS(
         {"baseline_profiling_path", CA_TEXT_OPTION, "The GPU run; the same as --bp", "PATH"},
         {"fuzzy_threshold", CA_REAL_OPTION,

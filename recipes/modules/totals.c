@@ -11,10 +11,8 @@ struct launcher {
     ca_i32_vec kernels;
 };
 
-/* A list of names. Lists share their beginnings, so equal ones are the same node. */
+/* Stands for a list of names: equal lists have the same address. */
 struct name_list {
-    const struct name_list *before;
-    ca_str last;
     int32_t number; /* of a sequence of operators, from 1 in order of appearance; else 0 */
 };
 
@@ -31,10 +29,7 @@ struct totaller {
 static struct name_list *extended(struct totaller *totaller, const struct name_list *list,
                                   ca_str name)
 {
-    struct name_list *longer = ca_map_put(&totaller->lists, CA_KEY(list, name));
-    longer->before = list;
-    longer->last = name;
-    return longer;
+    return ca_map_put(&totaller->lists, CA_KEY(list, name));
 }
 
 /* An Ascend operator's own name differs from call to call. */

@@ -14,8 +14,7 @@
     COL(f64, duration, "From the first to the last", .name = "DurationS")                          \
     COL(f64, interval, "Median time between two", .name = "IntervalS")                             \
     COL(f64, energy,                                                                               \
-        "The counter's rise, or else power over time, without gaps of over three "                 \
-        "intervals",                                                                               \
+        "The counter's rise, or else power over time, without gaps of over three intervals",       \
         .name = "EnergyJ")
 CA_DECLARE_TABLE(device_summary, DEVICE_SUMMARY_COLUMNS);
 
@@ -109,8 +108,7 @@ CA_DECLARE_TABLE(request_stats, REQUEST_STATS_COLUMNS);
     COL(i32, rank, "The rank that the line names", .name = "Rank")                                 \
     COL(str, device, "The device, as the process numbers it", .name = "Device")                    \
     COL(str, verdict,                                                                              \
-        "oversized, cap, unexplained, fragmentation, outside, full, corrupt_size "                 \
-        "or unknown",                                                                              \
+        "oversized, cap, unexplained, fragmentation, outside, full, corrupt_size or unknown",      \
         .name = "Verdict")                                                                         \
     COL(f64, request, "What was asked for", .name = "RequestMiB")                                  \
     COL(f64, total, "Capacity", .name = "TotalMiB")                                                \

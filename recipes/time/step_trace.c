@@ -97,11 +97,10 @@ static void put_text_row(struct ca_buffer *out, const struct step_trace *row, bo
     ca_printf(out, ",%s,", row->type);
     ca_csv_put_text(out, CA_KNOWN(row->rank) ? row->index : members_key(out->arena, row->index));
     for (size_t i = 0; i < STEP_FIGURE_COUNT; i++) {
+        /* Insight skips a row that ends empty. */
+        double figure = ca_or_zero(ca_cell(figure_column(i), row).real);
         ca_put_char(out, ',');
-        ca_put_real(
-            out,
-            ca_or_zero(
-                ca_cell(figure_column(i), row).real)); /* Insight skips a row that ends empty */
+        ca_put_real(out, figure);
     }
     if (has_indices && CA_KNOWN(row->dp_index))
         ca_printf(out, ",%d,%d,%d", row->dp_index, row->pp_index, row->tp_index);

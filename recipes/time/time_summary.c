@@ -221,7 +221,7 @@ CA_RECIPE(cluster_time_summary) = {
         "A collective's transmit time is its shortest duration on any selected rank, and the\n"
         "rest of a rank's duration is waiting. An operator that one rank alone has, such as a\n"
         "send, is all transmit time. The parts need not add up to the step time, which is the\n"
-        "host's. On Ascend, as in msprof-analyze,  `free` is also reduced by copies before a\n"
+        "host's. On Ascend, as in msprof-analyze, `free` is also reduced by copies before a\n"
         "step's first kernel or after its last. Where the device takes longer than the host, the\n"
         "printed summary takes the device's time for the step.",
     .restorable = true,

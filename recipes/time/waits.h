@@ -21,8 +21,7 @@ typedef CA_VEC(struct wait_split) wait_splits;
 /* What time_keep_calls() reads of comm_op. */
 #define WAIT_OP_COLUMNS "step, device, name, group_name, group_size, collective"
 
-/* In a map: emits the rank's batches. With a known `device`, those of other devices are left out.
- */
+/* In a map: emits the rank's batches; with a known `device`, only those of that one. */
 void time_keep_calls(struct ca_job *job, const struct ca_rank *rank, int32_t device);
 /* In a reduce over them: a split for each batch. Counts collectives that some member lacks. */
 wait_splits time_split_waits(struct ca_job *job, const struct ca_group *group, int64_t *incomplete);

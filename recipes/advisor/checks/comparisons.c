@@ -73,14 +73,17 @@ static struct ca_value ratio_cell(double benchmark, double target)
 #define CALL_CELLS(t)                                                                              \
     real_cell(ca_ms((t)->time), 4), real_cell(ca_ms((t)->self), 4),                                \
         real_cell(mean_of(t) / 1e6, 4), whole_cell((t)->calls)
+#define BOTH_KERNEL_HEADERS KERNEL_HEADERS("") KERNEL_HEADERS("Benchmark  ")
+#define BOTH_CALL_HEADERS CALL_HEADERS("") CALL_HEADERS("Benchmark  ")
 #define EXTRA "Extra per step(us)"
 
 static struct adv_grid grid_of(struct ca_arena *arena, const struct ca_map *rows, bool of_calls)
 {
-    static const char kernel_headers[] = "Order Id|Kernel Type|Core Type|" KERNEL_HEADERS("")
-        KERNEL_HEADERS("Benchmark  ") "Diff Total Ratio|Diff Avg Ratio|" EXTRA;
-    static const char call_headers[] = "Order Id|api name|" CALL_HEADERS("") CALL_HEADERS(
-        "Benchmark  ") "Diff Total Ratio|Diff Self Ratio|Diff Avg Ratio|Diff Calls Ratio|" EXTRA;
+    static const char kernel_headers[] = "Order Id|Kernel Type|Core Type|" BOTH_KERNEL_HEADERS
+                                         "Diff Total Ratio|Diff Avg Ratio|" EXTRA;
+    static const char call_headers[] =
+        "Order Id|api name|" BOTH_CALL_HEADERS
+        "Diff Total Ratio|Diff Self Ratio|Diff Avg Ratio|Diff Calls Ratio|" EXTRA;
     struct adv_grid grid = adv_grid(arena, of_calls ? call_headers : kernel_headers);
     CA_MAP_EACH (const struct both, both, rows) {
         const struct side_total *a = &both->sides[0], *b = &both->sides[1],
