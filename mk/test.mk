@@ -18,7 +18,7 @@ test-unit: $(UNIT_TESTS)
 
 # PYTEST_ARGS="-k name" narrows it.
 test-cli: test-programs
-	CLUSTERAN_BUILD=$(abspath $(BUILD)) $(PYTEST) -q tests/cli $(PYTEST_ARGS)
+	CLUSTERAN_BUILD=$(abspath $(BUILD)) $(PYTEST) -q -n $(JOBS) tests/cli $(PYTEST_ARGS)
 
 # This build also takes the plain C paths of the scanners, and hides undeclared columns from recipes.
 test-sanitized:

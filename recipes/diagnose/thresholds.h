@@ -1,4 +1,4 @@
-/* Every threshold of the diagnosis. "Of a step" is a share of the median step time. */
+/* The thresholds of the diagnosis. "Of a step" is a share of the median step time. */
 #ifndef RECIPES_DIAGNOSE_THRESHOLDS_H
 #define RECIPES_DIAGNOSE_THRESHOLDS_H
 

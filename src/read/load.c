@@ -106,11 +106,25 @@ static void complete_events(struct ca_loader *loader, const struct ca_reader *re
     ca_check_streams(loader);
 }
 
+/* Sums over steps and ranks can only take such a figure as 0, which flatters its rank. */
+static void report_blank_step_times(struct ca_loader *loader)
+{
+    size_t count = 0;
+    CA_ROWS_OF (step_time, row, loader->data)
+        count += !CA_KNOWN(row->computing_us + row->exposed_us + row->free_us);
+    if (count)
+        ca_add_issue(loader->issues, loader->source->path, "blank_figures", (int64_t)count,
+                     "%zu row%s of its step times lack%s the computing, communication or free "
+                     "time, which totals take as 0",
+                     count, ca_plural(count), count == 1 ? "s" : "");
+}
+
 static void read_capture(struct ca_loader *loader)
 {
     const struct ca_reader *reader = reader_of(loader->source->format);
     if (reader->read_summaries)
         reader->read_summaries(loader);
+    report_blank_step_times(loader);
     struct lacking lacking = plan_derivations(loader);
     reader->read_events(loader);
     complete_events(loader, reader);

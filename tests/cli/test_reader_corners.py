@@ -54,3 +54,11 @@ def test_msmonitor_numbers_collectives_apart_from_sends(clusteran, data):
     msmonitor.write(data, 1, [msmonitor.collective(510, 60)])
     sql = "SELECT count(*), count(DISTINCT name) FROM comm_op WHERE name LIKE '%allReduce%'"
     assert clusteran.query(data, sql) == [(2, 1)]
+
+
+def test_a_blank_step_time_is_told(clusteran, data):
+    rank = AscendRank(0)
+    rank.summaries["StepTraceTime"] = [dict(step=step, computing=50, communication_not_overlapped=10, free=free)
+                                       for step, free in ((1, 5), (2, None))]
+    rank.write(data)
+    assert (0, "blank_figures", 1) in clusteran.run("cluster_time_summary", data).issues()
