@@ -15,7 +15,8 @@ EXPERTS = {**TASKS, "tp": 2, "pp": 2, "dp": 4, "moe": True, "chunks": 1}
 # This one has what the other recipes look for: experts, FLOP counts, a throttled device and a slow link.
 VARIED = job("db-16", flops=True, **{**EXPERTS, "faults": [*SLOW_RANK, "slow_link:5:3:2"]})
 BASELINE = job("db-16-base", **{**EXPERTS, "faults": []})
-MARKS = job("db-16-marks", tp=2, pp=2, dp=4, marks_only=True, **TASKS)
+# Small, since msprof-analyze joins every mark with every task of its stream, and runs out of memory.
+MARKS = job("db-16-marks", tp=2, pp=2, dp=4, marks_only=True, steps=3, microbatches=4, layers=4, faults=SLOW_RANK)
 KINETO = job("kineto-8", format="kineto", tp=2, pp=2, dp=2, steps=4, microbatches=8, layers=12)
 ONE_HOST = dict(tp=2, pp=1, dp=2, steps=2, microbatches=4, layers=18)
 
