@@ -153,8 +153,11 @@ static bool read_together(struct passing *passing)
     passing->done = 0;
     struct slot *slot = &passing->slots[0];
     bool goes_on = true;
-    for (struct ca_unpacker parcel; goes_on && ca_next_parcel(&passing->mail, &parcel);) {
-        slot->reading = ca_unpack_reading(&parcel, all.items[passing->done].source);
+    CA_FOR (errand, &all) {
+        struct ca_unpacker parcel;
+        if (!goes_on || !ca_next_parcel(&passing->mail, &parcel))
+            break;
+        slot->reading = ca_unpack_reading(&parcel, errand->source);
         if (slot->reading.fate == CA_LOADED)
             passing->pass->unpack(passing->pass->context, 0, &parcel);
         goes_on = commit_rank(passing, 0);

@@ -61,6 +61,7 @@ static void await(MPI_Request requests[2])
     }
 }
 
+// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it does not count MPI_Testall() as a wait
 static void swap_bytes(int to, const char *out, size_t out_size, int from, char *in, size_t in_size)
 {
     for (size_t at = 0; at < CA_MAX(out_size, in_size); at += LARGEST_MESSAGE) {
@@ -74,6 +75,7 @@ static void swap_bytes(int to, const char *out, size_t out_size, int from, char 
         await(requests);
     }
 }
+// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
 
 void ca_team_swap(int to, struct ca_text out, int from, struct ca_buffer *in)
 {

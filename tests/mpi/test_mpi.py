@@ -48,7 +48,8 @@ static bool count(struct ca_job *job)
 static const struct ca_recipe sums = {
     CA_ABI, "sums", "Gives up halfway",
     .stages = CA_STAGES({.map = map, .reads = CA_READS(CA_NEED(kernel, ""))}, {.reduce = reduce, .over = &term_table})};
-CA_RECIPE(op_skew) = {CA_ABI, "op_skew", "Counts sums", .needs = CA_RECIPES(&sums), .stages = CA_STAGES({.once = count})};
+CA_RECIPE(op_skew) = {CA_ABI, "op_skew", "Counts sums", .needs = CA_RECIPES(&sums),
+                      .stages = CA_STAGES({.once = count})};
 """
 
 
