@@ -38,8 +38,9 @@ def test_gzip_expansion(analyse, data):
 def test_the_length_of_one_string(analyse, data):
     with open(data / "long.pt.trace.json", "w") as file:
         file.write(small_rank().text()[:-2] + ', {"name": "')
-        file.truncate(2**33)  # a hole, which takes no disk
+        file.writelines(["a" * 2**20] * 600)
     result = analyse()
+    (data / "long.pt.trace.json").unlink()
     assert "longer than the limit of 256 MiB" in result.stderr
     assert result.select("SELECT computing FROM ClusterStepTraceTime") == [(40,)]
 

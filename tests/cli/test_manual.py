@@ -25,7 +25,8 @@ TOOLS = {
     "torchrun": "sleep 0.2",
     "nvidia-smi": f"cat {ROOT}/testdata/logs/nvidia-query.csv",
     # A live `watch` ends only when it is told to.
-    "clusteran": f'case "$1 $*" in watch*--once*) ;; watch*) exec timeout --preserve-status 1 {BINARY} "$@" ;; esac\n'
+    "clusteran": f'case "$1 $*" in watch*--once*) ;; watch*)\n'
+                 f'timeout --foreground 2 {BINARY} "$@"; exec test $? = 124 ;; esac\n'
                  f'exec {BINARY} "$@"',
 }
 
