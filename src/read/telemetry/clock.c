@@ -2,6 +2,7 @@
 #include "base/path.h"
 #include "read/telemetry/reader.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -76,13 +77,24 @@ static bool read_offset(struct ca_text zone, int32_t *offset)
     return text.at == text.end;
 }
 
+/* glibc locks its time zone too, but where ThreadSanitizer cannot see it. */
+static pthread_mutex_t zone_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static int64_t to_epoch(time_t (*convert)(struct tm *), struct tm *date)
+{
+    pthread_mutex_lock(&zone_lock);
+    int64_t seconds = convert(date);
+    pthread_mutex_unlock(&zone_lock);
+    return seconds;
+}
+
 /* When the clocks go back an hour comes twice; a log only moves forward. */
 static int64_t local_to_epoch(const struct tm *date, int64_t before)
 {
     struct tm summer = *date, winter = *date;
     summer.tm_isdst = 1;
     winter.tm_isdst = 0;
-    int64_t first = mktime(&summer), second = mktime(&winter);
+    int64_t first = to_epoch(mktime, &summer), second = to_epoch(mktime, &winter);
     bool is_summer = summer.tm_hour == date->tm_hour && summer.tm_min == date->tm_min;
     bool is_winter = winter.tm_hour == date->tm_hour && winter.tm_min == date->tm_min;
     return is_summer && !(is_winter && first < before) ? first : second;
@@ -93,8 +105,9 @@ static int64_t epoch_minute(struct ca_log_clock *clock, struct tm *date)
     int64_t days = ((int64_t)date->tm_year * 12 + date->tm_mon) * 32 + date->tm_mday;
     int64_t minute = (days * 24 + date->tm_hour) * 60 + date->tm_min;
     if (minute != clock->local_minute)
-        clock->epoch_minute = clock->hints->has_offset ? timegm(date) - clock->hints->offset_s
-                                                       : local_to_epoch(date, clock->epoch_minute);
+        clock->epoch_minute = clock->hints->has_offset
+                                  ? to_epoch(timegm, date) - clock->hints->offset_s
+                                  : local_to_epoch(date, clock->epoch_minute);
     clock->local_minute = minute;
     return clock->epoch_minute;
 }
@@ -124,7 +137,7 @@ ca_ns ca_read_time(struct ca_log_clock *clock, struct ca_text text)
         return epoch_minute(clock, &date) * SECOND + within;
     if (!read_offset(ca_trim((struct ca_text){rest.at, (size_t)(rest.end - rest.at)}), &offset))
         return CA_NULL64;
-    return (timegm(&date) - offset) * SECOND + within;
+    return (to_epoch(timegm, &date) - offset) * SECOND + within;
 }
 
 ca_ns ca_read_time_of_day(struct ca_text text)
@@ -151,7 +164,7 @@ ca_ns ca_read_time_line(struct ca_log_clock *clock, struct ca_text line)
     /* An abbreviation such as CST stands for several zones, so the log's zone is used for those. */
     int32_t offset;
     if (read_offset((struct ca_text){zone, (size_t)(year - zone)}, &offset))
-        return (timegm(&date) - offset) * SECOND;
+        return (to_epoch(timegm, &date) - offset) * SECOND;
     int second = date.tm_sec;
     date.tm_sec = 0;
     return (epoch_minute(clock, &date) + second) * SECOND;
@@ -192,7 +205,10 @@ ca_ns ca_local_midnight(const struct ca_log_clock *clock, ca_ns time)
     enum { DAY = 86400 };
     time_t seconds = time / SECOND;
     struct tm local = {.tm_gmtoff = clock->hints->offset_s};
-    if (!clock->hints->has_offset)
+    if (!clock->hints->has_offset) {
+        pthread_mutex_lock(&zone_lock);
         localtime_r(&seconds, &local);
+        pthread_mutex_unlock(&zone_lock);
+    }
     return (seconds - (seconds + local.tm_gmtoff) % DAY) * SECOND;
 }
