@@ -4,6 +4,7 @@ import pytest
 import msmonitor
 from ascend import AscendRank, ns
 from kineto import EPOCH_US, KinetoRank
+from simulator import simulate
 
 
 def test_graph_nodes_belong_to_their_rank(clusteran, data):
@@ -62,3 +63,31 @@ def test_a_blank_step_time_is_told(clusteran, data):
                                        for step, free in ((1, 5), (2, None))]
     rank.write(data)
     assert (0, "blank_figures", 1) in clusteran.run("cluster_time_summary", data).issues()
+
+
+def test_a_users_rule_makes_an_ascend_kernel_communication(clusteran, data, tmp_path):
+    rank = AscendRank(0)
+    rank.kernel("gemm", 100, 110)
+    rank.kernel("my_fused_all_reduce", 120, 150)
+    rank.write(data)
+    (tmp_path / "rules").write_text("communication ^my_fused_\n")
+    ask = [clusteran.query(data, sql, "--kernel_rules", tmp_path / "rules") for sql in (
+        "SELECT name, kind FROM kernel", "SELECT name, collective, end_ns - start_ns FROM comm_op")]
+    assert ask[0] == [("gemm", "compute"), ("my_fused_all_reduce", "communication")]
+    assert ask[1] == [("my_fused_all_reduce", "all_reduce", 30000)]
+
+
+def test_a_call_stack_has_a_frame_on_each_line(clusteran, data):
+    rank = KinetoRank(0)
+    rank.op("aten::mm", 1, 5, args={"Call stack": "model.py(9): forward;\r\ntrain.py(3): main;\r\n"})
+    rank.op("aten::add", 6, 8, args={"Call stack": "a.py(1): f;b.py(2): g"})
+    rank.write(data)
+    assert clusteran.query(data, "SELECT call_stack FROM framework_op") == [
+        ("model.py(9): forward\ntrain.py(3): main",), ("a.py(1): f\nb.py(2): g",)]
+
+
+def test_a_query_gives_the_same_when_ranks_do_not_fit_together(clusteran):
+    sql = ("SELECT k.rank, count(*), sum(k.end_ns - k.start_ns), (SELECT count(*) FROM step) FROM kernel k "
+           "JOIN runtime_call c ON c.rank = k.rank AND c.id = k.launch GROUP BY 1")
+    wanted = clusteran.query(simulate(), sql)
+    assert len(wanted) == 8 and clusteran.query(simulate(), sql, "--memory_limit", "1M") == wanted

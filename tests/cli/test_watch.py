@@ -9,6 +9,7 @@ import time
 import pytest
 
 import msmonitor
+from ascend import EPOCH_NS, AscendRank
 from program import BINARY, ENVIRONMENT, ROOT
 
 SECOND = 10**9
@@ -138,6 +139,21 @@ def test_the_command_runs_once_for_each_incident(clusteran, data, tmp_path):
         log = tmp_path / f"runs{len(incidents)}"
         clusteran("watch", "-d", data, "--once", "--window", 1, *options, "--", "sh", "-c", script, log)
         assert log.read_text().splitlines() == [f"{number}|5|2.000|{name}" for number in incidents]
+
+
+def test_a_finished_database_is_replayed_like_json_lines(data, replay, tmp_path):
+    records, rank = job(20, kernels=lambda window: 2 if window >= 12 else 1), AscendRank(0, device=0)
+    for record in records:
+        span = [(record[end] - EPOCH_NS) // 1000 for end in ("startNs", "endNs")]
+        if record["kind"] == "Kernel":
+            rank.kernel("MatMul", *span)
+        else:
+            rank.comm("allReduce", "group_name_0", 0, *span)
+    msmonitor.write(data, 0, records)
+    wanted = replay()
+    msmonitor.part_path(data, 0).unlink()
+    next(rank.write(tmp_path).rglob("*.db")).rename(data / "msmonitor_500_20270115080000000_0.db")
+    assert slowdowns(wanted) and slowdowns(replay()) == slowdowns(wanted) and alerts(replay()) == alerts(wanted)
 
 
 def test_nothing_to_watch(clusteran, data):
