@@ -1,9 +1,8 @@
 /* Sorting rows by columns: one stable radix sort for each, from the last column to the first. */
 #include "base/arena.h"
 #include "base/log.h"
+#include "base/text_keys.h"
 #include "schema/table.h"
-
-#include <clusteran/map.h>
 
 #include <stdlib.h>
 
@@ -59,40 +58,12 @@ int ca_compare_rows(const struct ca_order *order, const void *a, const void *b)
     return 0;
 }
 
-struct distinct_text {
-    ca_str text;
-    uint64_t place;
-};
-
-static int by_text(const void *a, const void *b)
+static void set_keys(const struct ca_column *column, struct ca_keyed *items, size_t count)
 {
-    const struct distinct_text *const *x = a, *const *y = b;
-    return ca_compare_text((*x)->text, (*y)->text);
-}
-
-/* Each row's key is the place of its text among the distinct texts, which are sorted once. */
-static void set_text_keys(const struct ca_column *column, struct ca_keyed *items, size_t count)
-{
-    struct ca_arena arena = {0};
-    struct ca_map texts = CA_MAP(&arena, struct distinct_text);
-    struct distinct_text *entry = NULL;
-    for (size_t i = 0; i < count; i++) {
-        ca_str text = CA_CONST_FIELD(ca_str, column, ca_keyed_row(&items[i]));
-        if (!entry || entry->text != text) {
-            entry = ca_map_put(&texts, CA_KEY(text));
-            entry->text = text;
-        }
-        items[i].key = (uintptr_t)&entry->place;
-    }
-    qsort(texts.values.items, texts.values.count, sizeof(void *), by_text);
-    const struct distinct_text *previous = NULL;
-    CA_MAP_EACH (struct distinct_text, next, &texts) {
-        next->place = previous ? previous->place + !ca_same_text(previous->text, next->text) : 0;
-        previous = next;
-    }
     for (size_t i = 0; i < count; i++)
-        items[i].key = *(uint64_t *)(uintptr_t)items[i].key; // NOLINT(performance-no-int-to-ptr)
-    ca_arena_free(&arena);
+        items[i].key = ca_cell_word(column, ca_keyed_row(&items[i]));
+    if (column->type == CA_STR)
+        ca_rank_text_keys(items, count);
 }
 
 static void insertion_sort(const struct ca_order *order, struct ca_keyed *items, size_t count)
@@ -114,12 +85,7 @@ void ca_sort_addresses(const struct ca_order *order, struct ca_keyed *items, siz
         return;
     }
     for (size_t at = order->count; at--;) {
-        const struct ca_column *column = order->columns[at];
-        if (column->type == CA_STR)
-            set_text_keys(column, items, count);
-        else
-            for (size_t i = 0; i < count; i++)
-                items[i].key = ca_cell_word(column, ca_keyed_row(&items[i]));
+        set_keys(order->columns[at], items, count);
         if (order->descending[at])
             for (size_t i = 0; i < count; i++)
                 items[i].key = ~items[i].key;
