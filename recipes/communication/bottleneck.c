@@ -27,7 +27,8 @@ CA_TABLE(suspect, SUSPECT_COLUMNS, .doc = "The target's longest operators, sorte
     COL(i32, rank, "Rank; unknown in the row that stands for an operator found nowhere")           \
     COL(ns, start, "Start")                                                                        \
     COL(ns, end, "End")
-CA_TABLE(member, MEMBER_COLUMNS, .doc = "An operator on one rank", .key = "suspect");
+CA_TABLE(member, MEMBER_COLUMNS, .doc = "An operator on one rank", .key = "suspect",
+         .is_consumed = true);
 
 #define CONTRAST_COLUMNS(COL)                                                                      \
     COL(i32, suspect, "Position of the operator among the suspects")                               \

@@ -18,7 +18,8 @@ CA_DEFINE_TABLE(group_bandwidth, GROUP_BANDWIDTH_COLUMNS, .name = "ClusterGroupB
     COL(i32, dst, "A send's destination rank")                                                     \
     COL(i32, ordinal, "Among the step's sends in that direction")                                  \
     COL(i32, siblings, "The rank's operators like it in the step, where they are matched by order")
-CA_TABLE(member, MEMBER_COLUMNS, .key = "group_name, step, instance, src, dst, ordinal");
+CA_TABLE(member, MEMBER_COLUMNS, .key = "group_name, step, instance, src, dst, ordinal",
+         .is_consumed = true);
 
 #define MOVED_COLUMNS(COL)                                                                         \
     COL(i32, step, "Step")                                                                         \
@@ -28,7 +29,7 @@ CA_TABLE(member, MEMBER_COLUMNS, .key = "group_name, step, instance, src, dst, o
     COL(i32, members_seen, "Members loaded")                                                       \
     COL(i64, bytes, "Array size")                                                                  \
     COL(f64, transit_ms, "Transfer time; unknown if the members could not be matched")
-CA_TABLE(moved, MOVED_COLUMNS, .key = "step, group_name, collective");
+CA_TABLE(moved, MOVED_COLUMNS, .key = "step, group_name, collective", .is_consumed = true);
 
 static int32_t other_end(const struct comm_time *op, const ca_i32_vec *members, int32_t rank)
 {

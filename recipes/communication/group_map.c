@@ -13,7 +13,7 @@ CA_DEFINE_TABLE(group_mapping, GROUP_MAPPING_COLUMNS, .name = "CommunicationGrou
     COL(str, communicator, "From the metadata")                                                    \
     COL(str, role, "From the metadata")                                                            \
     COL(str, ranks, "From the metadata")
-CA_TABLE(sighting, SIGHTING_COLUMNS, .key = "group_name");
+CA_TABLE(sighting, SIGHTING_COLUMNS, .key = "group_name", .is_consumed = true);
 
 static void sight(struct ca_job *job, struct ca_map *seen, int32_t rank, ca_str group_name,
                   int32_t type)

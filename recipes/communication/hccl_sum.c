@@ -20,7 +20,7 @@ CA_TABLE(rank_stats, RANK_COLUMNS, .name = "HcclPerRankStats",
     COL(i32, min_rank, "Where it was shortest: the last to arrive", .name = "MinRank")             \
     COL(i32, max_rank, "Where it was longest", .name = "MaxRank")
 #define OP_ORDER "-mean, name"
-CA_TABLE(op_stats, OP_COLUMNS, .key = "min_rank");
+CA_TABLE(op_stats, OP_COLUMNS, .key = "min_rank", .is_consumed = true);
 CA_TABLE(finalist, OP_COLUMNS, .order = OP_ORDER);
 CA_TABLE(top_op, OP_COLUMNS, .name = "HcclTopOpStats", .doc = "The operators that took longest",
          .order = OP_ORDER, .csv = "HcclSum/top_op_stats.csv", .csv_time_unit = "Us");
@@ -36,7 +36,7 @@ CA_TABLE(named_group, GROUP_COLUMNS, .name = "HcclGroupNameMap", .doc = "The gro
     COL(str, name, "Operator")                                                                     \
     COL(ns, duration, "Its duration on this rank")                                                 \
     COL(i32, rank, "Rank")
-CA_TABLE(call, CALL_COLUMNS, .key = "name");
+CA_TABLE(call, CALL_COLUMNS, .key = "name", .is_consumed = true);
 
 #define MEMBER_COLUMNS(COL)                                                                        \
     COL(str, group_name, "The communicator's hash")                                                \

@@ -8,12 +8,13 @@ CA_DEFINE_TABLE(matrix, MATRIX_COLUMNS, .name = "ClusterCommunicationMatrix",
 CA_DEFINE_TABLE(link_sum, LINK_SUM_COLUMNS, .name = "ClusterLinkBandwidth",
                 .doc = "Each link between two ranks, over all groups and steps",
                 .csv = "CommMatrixSum/cluster_link_bandwidth.csv");
-CA_TABLE(link_part, LINK_SUM_COLUMNS, .key = "src_rank, dst_rank, transport_type");
+CA_TABLE(link_part, LINK_SUM_COLUMNS, .key = "src_rank, dst_rank, transport_type",
+         .is_consumed = true);
 
 #define REPORTED_COLUMNS(COL)                                                                      \
     COL(i32, rank, "The rank that reported it; unknown when its ends are ranks already")           \
     CA_COMM_LINK_COLUMNS(COL)
-CA_TABLE(reported, REPORTED_COLUMNS, .key = "group_name");
+CA_TABLE(reported, REPORTED_COLUMNS, .key = "group_name", .is_consumed = true);
 
 static bool map(struct ca_job *job, const struct ca_rank *rank)
 {

@@ -37,7 +37,7 @@ CA_TABLE(top_bucket, BUCKET_COLUMNS, .name = "SlowLinkSum",
     COL(i64, members, "Ranks that have the collective", .name = "relatedRanks")                    \
     COL(ns, start, "Start on this rank", .hidden = true)                                           \
     COL(str, group_name, "The group's hash", .hidden = true)
-CA_TABLE(op, OP_COLUMNS, .key = "group_name, name");
+CA_TABLE(op, OP_COLUMNS, .key = "group_name, name", .is_consumed = true);
 CA_TABLE(flagged_op, OP_COLUMNS, .name = "SlowLinkOps",
          .doc = "Every operator of those kinds and sizes, whatever --top_num says",
          .order = "op_type, bytes, members, rank, start", .csv = "SlowLink/slow_link_ops.csv");
@@ -53,7 +53,7 @@ CA_TABLE(flagged_op, OP_COLUMNS, .name = "SlowLinkOps",
     COL(ns, transmit, "The shortest duration")                                                     \
     COL(i32, rank, "The rank that had it")                                                         \
     COL(blob, shares, "A struct share for each member")
-CA_TABLE(collective, COLLECTIVE_COLUMNS, .key = "op_type, bytes, members");
+CA_TABLE(collective, COLLECTIVE_COLUMNS, .key = "op_type, bytes, members", .is_consumed = true);
 
 struct share {
     int64_t rank;

@@ -33,14 +33,14 @@ CA_TABLE(slow_op, SLOW_OP_COLUMNS, .name = "SlowOpStats",
     COL(ns, start, "Start on this rank")                                                           \
     COL(ns, duration, "Duration on this rank")                                                     \
     COL(i32, rank, "Rank")
-CA_TABLE(arrival, ARRIVAL_COLUMNS, .key = "group_name, name");
+CA_TABLE(arrival, ARRIVAL_COLUMNS, .key = "group_name, name", .is_consumed = true);
 
 #define TURNOUT_COLUMNS(COL)                                                                       \
     COL(str, group_name, "The group's hash")                                                       \
     COL(str, communicator, "The group's name")                                                     \
     COL(i64, members, "Ranks that have the collective; unknown if that varies within the group")   \
     COL(i64, collectives, "How many there were")
-CA_TABLE(turnout, TURNOUT_COLUMNS, .key = "group_name");
+CA_TABLE(turnout, TURNOUT_COLUMNS, .key = "group_name", .is_consumed = true);
 CA_TABLE(group_turnout, TURNOUT_COLUMNS);
 
 static bool map(struct ca_job *job, const struct ca_rank *rank)

@@ -56,7 +56,7 @@ static const struct ca_text phrases[PHRASE_END] = {
     COL(i32, rank, "Rank")                                                                         \
     COL(comm_type, type, "Of the operator")                                                        \
     COL(blob, text, "The rank's object, with phrases as bytes")
-CA_TABLE(unplaced, OBJECT_COLUMNS, .key = "group_name, type");
+CA_TABLE(unplaced, OBJECT_COLUMNS, .key = "group_name, type", .is_consumed = true);
 CA_TABLE(placed, OBJECT_COLUMNS, .key = JSON_PLACE_KEY);
 
 static void put_entry(struct ca_buffer *out, enum phrase phrase, double value)

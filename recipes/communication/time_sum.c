@@ -20,7 +20,7 @@
 CA_TABLE(op_time, OP_TIME_COLUMNS, .name = "ClusterCommunicationTime",
          .doc = "How each communication operator's time divides",
          .csv = "CommunicationTimeSum/cluster_communication_time.csv", .keep_empty = true);
-CA_TABLE(time_total, OP_TIME_COLUMNS, .key = "step, rank_id, group_name");
+CA_TABLE(time_total, OP_TIME_COLUMNS, .key = "step, rank_id, group_name", .is_consumed = true);
 
 #define OP_BANDWIDTH_COLUMNS(COL)                                                                  \
     OP_COLUMNS(COL)                                                                                \
@@ -36,7 +36,7 @@ CA_TABLE(op_bandwidth, OP_BANDWIDTH_COLUMNS, .name = "ClusterCommunicationBandwi
          .doc = "What each communication operator moved, by transport and packet size",
          .csv = "CommunicationTimeSum/cluster_communication_bandwidth.csv", .keep_empty = true);
 CA_TABLE(bandwidth_total, OP_BANDWIDTH_COLUMNS,
-         .key = "group_name, step, rank_id, band_type, package_size");
+         .key = "group_name, step, rank_id, band_type, package_size", .is_consumed = true);
 
 #define RANK_SUM_COLUMNS(COL)                                                                      \
     COL(i32, rank, "Rank")                                                                         \

@@ -17,7 +17,7 @@ enum { STEP_TRACK = 1, GC_TRACK, STREAMS = 1 << 24, GROUP_TRACKS = 1 << 25 };
     COL(i64, track, "Of the operator")                                                             \
     COL(ns, start, "In the trace")                                                                 \
     COL(ns, end, "Likewise")
-CA_TABLE(arrival, ARRIVAL_COLUMNS, .key = "group, instance");
+CA_TABLE(arrival, ARRIVAL_COLUMNS, .key = "group, instance", .is_consumed = true);
 
 #define DRAWN_COLUMNS(COL)                                                                         \
     COL(i32, rank, "Rank")                                                                         \

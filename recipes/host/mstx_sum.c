@@ -19,7 +19,7 @@ enum { REGIONS_SHOWN = 5, NAME_WIDTH = 40 };
     COL(f64, device_share, "Of that of all the rank's regions", .name = "DeviceDurationRatio(%)")  \
     COL(i32, rank, "Rank", .name = "Rank")                                                         \
     COL(i32, step, "The step in which it began, or 0", .name = "StepId")
-CA_TABLE(timed_region, REGION_COLUMNS, .key = "step, name");
+CA_TABLE(timed_region, REGION_COLUMNS, .key = "step, name", .is_consumed = true);
 CA_TABLE(listed_region, REGION_COLUMNS, .name = "MSTXMarkStats", .doc = "Each region of each rank",
          .order = "-runtime_share", .csv = "MstxSum/mark_stats.csv", .csv_time_unit = "Ms");
 

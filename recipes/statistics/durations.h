@@ -44,7 +44,7 @@ CA_DECLARE_TABLE(stats_headline, STATS_HEADLINE_COLUMNS);
 
 /* The two above only describe rows: each recipe emits into a pair of its own. */
 #define STATS_TABLES(runs, headlines)                                                              \
-    CA_TABLE(runs, STATS_RUN_COLUMNS, .key = "name, variant");                                     \
+    CA_TABLE(runs, STATS_RUN_COLUMNS, .key = "name, variant", .is_consumed = true);                \
     CA_TABLE(headlines, STATS_HEADLINE_COLUMNS, .order = "-total, name")
 
 /* In a map: keeps a sample for pooling under the key and rank of `run`. Returns its statistics. */

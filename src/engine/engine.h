@@ -43,7 +43,7 @@ struct ca_instance {
 struct ca_shelf {
     struct ca_store store;
     struct ca_rows whole; /* in the run's arena, for ca_job_rows() */
-    bool is_whole;
+    bool is_whole, is_spent;
     enum ca_side side;
     /* Under MPI, where the store holds only this process's rows. */
     CA_VEC(struct ca_stretch) stretches;
@@ -166,6 +166,8 @@ void ca_load_uses(struct ca_engine *engine, struct ca_instance *instance);
 /* Rolling back drops the rows that this process has added since the mark. */
 void ca_mark_shelves(struct ca_engine *engine);
 void ca_roll_back_shelves(struct ca_engine *engine);
+/* After the reduce stage over a table that `is_consumed`. */
+void ca_spend_shelf(struct ca_shelf *shelf);
 void ca_free_shelves(struct ca_engine *engine);
 
 /* string_pool.c: the run's strings, for all threads. */

@@ -8,6 +8,8 @@ struct ca_shelf *ca_local_shelf(struct ca_engine *engine, const struct ca_table 
     struct ca_shelf *shelf = ca_map_put(&engine->shelves, CA_KEY(table, side));
     if (engine->shelves.added)
         ca_store_init(&shelf->store, table, &engine->spill);
+    if (shelf->is_spent)
+        ca_bug("%s is used after the reduce stage that consumed it", table->id);
     shelf->side = side;
     return shelf;
 }
@@ -93,6 +95,13 @@ void ca_roll_back_shelves(struct ca_engine *engine)
             ca_store_keep_first(&shelf->store, shelf->mark.rows);
         shelf->stretches.count = shelf->mark.stretches;
     }
+}
+
+void ca_spend_shelf(struct ca_shelf *shelf)
+{
+    ca_store_clear(&shelf->store);
+    shelf->stretches.count = 0;
+    shelf->is_spent = true;
 }
 
 void ca_free_shelves(struct ca_engine *engine)

@@ -169,4 +169,6 @@ void ca_run_reduce(struct ca_engine *engine, struct ca_instance *instance)
         ca_cue_all(CA_CUE_ROLL_BACK);
         ca_roll_back_shelves(engine);
     }
+    if (shelf->store.table->is_consumed)
+        ca_spend_shelf(shelf);
 }
