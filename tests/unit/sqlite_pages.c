@@ -85,6 +85,77 @@ TEST(pages_read_as_the_library_reads_them)
     }
 }
 
+static const char *make_table(const char *definition, int others)
+{
+    const char *path = scratch_path("table.db");
+    sqlite3 *db;
+    unlink(path);
+    sqlite3_open(path, &db);
+    run_sql(db, "PRAGMA page_size = 512; PRAGMA synchronous = OFF; BEGIN");
+    while (others--)
+        run_sql(db, ca_format(&arena, "CREATE TABLE o%d (%s_ TEXT)", others, random_text()));
+    run_sql(db, ca_format(&arena,
+                          "CREATE TABLE %s; CREATE INDEX i ON t (a); INSERT INTO t (id, a, b) "
+                          "VALUES (9, 1, 'x'), (4, 2, 'y'); COMMIT",
+                          definition));
+    sqlite3_close(db);
+    return path;
+}
+
+static bool needs_library(const char *path)
+{
+    struct ca_db db;
+    struct ca_scan scan;
+    ca_db_library_only = false;
+    assert_true(ca_db_open(&db, &arena, path) && ca_scan_open(&scan, &db, "t", "id"));
+    bool has_opened = db.sql != NULL;
+    ca_db_close(&db);
+    return has_opened;
+}
+
+TEST(only_simple_tables_are_described_without_the_library)
+{
+    static const struct {
+        const char *definition;
+        bool is_simple;
+    } tables[] = {
+        {"t (a INTEGER,id INTEGER PRIMARY KEY,b TEXT)", true},
+        {"\"t\"(\n\t\"b\" text, id integer primary key, \"c, d\" REAL, a NUMERIC )", true},
+        {"t (b TEXT PRIMARY KEY, id INTEGER, a INTEGER)", true},
+        {"t (a INTEGER, id INT PRIMARY KEY, b TEXT)", false},
+        {"t (a INTEGER, id INTEGER, b TEXT, PRIMARY KEY (id))", false},
+        {"t (a INTEGER, id INTEGER(8) PRIMARY KEY, b TEXT)", false},
+        {"t (a INTEGER, -- c TEXT,\n id INTEGER, b TEXT)", false},
+        {"t (a INTEGER, \"c\"\"\" TEXT, id INTEGER, b TEXT)", false},
+    };
+    for (size_t i = 0; i < 2 * CA_COUNT(tables); i++) {
+        const char *path = make_table(tables[i / 2].definition, i % 2 ? 60 : 0);
+        assert_int_equal(needs_library(path), !tables[i / 2].is_simple);
+        const char *rows = dump(path, false, INT64_MIN, INT64_MAX);
+        assert_true(ca_contains(rows, "1:4,0:,3:y,1:2,"));
+        assert_string_equal(rows, dump(path, true, INT64_MIN, INT64_MAX));
+    }
+}
+
+TEST(only_the_unwanted_long_row_is_left_out)
+{
+    const char *path = scratch_path("entries.db");
+    sqlite3 *sql;
+    sqlite3_open(path, &sql);
+    run_sql(sql, "CREATE TABLE t (name TEXT, value TEXT); INSERT INTO t SELECT column1, "
+                 "hex(zeroblob(9000)) FROM (VALUES ('ab'), ('abc'), ('abd'), ('abcd'))");
+    sqlite3_close(sql);
+    struct ca_db db;
+    struct ca_scan scan;
+    struct ca_buffer names = {.arena = &arena};
+    ca_db_library_only = false;
+    assert_true(ca_db_open(&db, &arena, path) && ca_scan_open(&scan, &db, "t", "name, value"));
+    for (scan.unwanted = "abc"; ca_scan_next(&scan);)
+        ca_put_item(&names, " ", ca_text_copy(&arena, ca_scan_text(&scan, 0)));
+    ca_db_close(&db);
+    assert_string_equal(ca_buffer_text(&names), "ab abd abcd");
+}
+
 TEST(damaged_pages_never_crash_and_are_noticed)
 {
     struct ca_text whole;
@@ -160,5 +231,7 @@ TEST(written_pages_are_a_sound_database)
     }
 }
 
-RUN(CASE(pages_read_as_the_library_reads_them), CASE(damaged_pages_never_crash_and_are_noticed),
+RUN(CASE(pages_read_as_the_library_reads_them),
+    CASE(only_simple_tables_are_described_without_the_library),
+    CASE(only_the_unwanted_long_row_is_left_out), CASE(damaged_pages_never_crash_and_are_noticed),
     CASE(written_pages_are_a_sound_database))

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/path.h"
+#include "read/scan/catalogue.h"
 #include "read/scan/database_open.h"
 #include "read/scan/pages.h"
 #include "schema/table.h"
@@ -12,59 +13,10 @@
 
 bool ca_db_library_only;
 
-struct ca_db_table {
-    const char *name;
-    int64_t root_page;
-    bool is_plain; /* a rowid table whose records hold all of its values */
-};
-
-static bool library_failed(struct ca_db *db)
-{
-    db->failed = true;
-    return ca_fail(&db->err, "%s", sqlite3_errmsg(db->sql));
-}
-
-static bool finish(struct ca_db *db, sqlite3_stmt *statement, int result)
-{
-    bool ok = result == SQLITE_DONE || library_failed(db);
-    sqlite3_finalize(statement);
-    return ok;
-}
-
-static const char *column_text(sqlite3_stmt *statement, int column)
-{
-    return ca_or((const char *)sqlite3_column_text(statement, column), "");
-}
-
-static bool has_plain_records(const char *sql)
-{
-    static const char *const complications[] = {"WITHOUT", "DEFAULT", "VIRTUAL", "GENERATED",
-                                                " AS ",    " AS(",    "DESC"};
-    for (size_t i = 0; i < CA_COUNT(complications); i++)
-        if (ca_contains_nocase(sql, complications[i]))
-            return false;
-    return true;
-}
-
-static bool read_catalogue(struct ca_db *db)
-{
-    sqlite3_stmt *rows;
-    const char *sql = "SELECT name, rootpage, sql FROM sqlite_master WHERE type = 'table'";
-    if (sqlite3_prepare_v2(db->sql, sql, -1, &rows, NULL) != SQLITE_OK)
-        return library_failed(db);
-    int result;
-    while ((result = sqlite3_step(rows)) == SQLITE_ROW)
-        CA_PUSH(db->arena, &db->tables,
-                (struct ca_db_table){ca_copy_string(db->arena, column_text(rows, 0)),
-                                     sqlite3_column_int64(rows, 1),
-                                     has_plain_records(column_text(rows, 2))});
-    return finish(db, rows, result);
-}
-
 bool ca_db_open(struct ca_db *db, struct ca_arena *arena, const char *path)
 {
     *db = (struct ca_db){.arena = arena};
-    db->failed = !ca_db_connect(db, path) || !read_catalogue(db);
+    db->failed = !ca_db_connect(db, path) || !ca_read_catalogue(db);
     return !db->failed;
 }
 
@@ -94,8 +46,7 @@ bool ca_db_has_table(const struct ca_db *db, const char *table)
 
 int64_t ca_db_pragma(struct ca_db *db, const char *name)
 {
-    sqlite3_stmt *row = NULL;
-    sqlite3_prepare_v2(db->sql, ca_format(db->arena, "PRAGMA %s", name), -1, &row, NULL);
+    sqlite3_stmt *row = ca_db_prepare(db, ca_format(db->arena, "PRAGMA %s", name));
     int64_t value = row && sqlite3_step(row) == SQLITE_ROW ? sqlite3_column_int64(row, 0) : 0;
     sqlite3_finalize(row);
     return value;
@@ -122,27 +73,8 @@ static int find_column(const ca_str_vec *names, struct ca_text choices)
     return -1;
 }
 
-static bool read_columns(struct ca_db *db, const char *quoted_table, ca_str_vec *names,
-                         int *rowid_column)
-{
-    enum { NAME = 1, TYPE = 2, KEY_POSITION = 5 };
-    sqlite3_stmt *rows;
-    const char *sql = ca_format(db->arena, "PRAGMA table_info(%s)", quoted_table);
-    if (sqlite3_prepare_v2(db->sql, sql, -1, &rows, NULL) != SQLITE_OK)
-        return library_failed(db);
-    int result, keys = 0;
-    *rowid_column = -1;
-    while ((result = sqlite3_step(rows)) == SQLITE_ROW) {
-        if (sqlite3_column_int(rows, KEY_POSITION))
-            *rowid_column =
-                !keys++ && !strcasecmp(column_text(rows, TYPE), "INTEGER") ? (int)names->count : -1;
-        CA_PUSH(db->arena, names, ca_copy_string(db->arena, column_text(rows, NAME)));
-    }
-    return finish(db, rows, result);
-}
-
-static bool select_with_library(struct ca_scan *scan, const char *quoted_table,
-                                const ca_str_vec *names, const struct ca_page_query *query)
+static bool select_with_library(struct ca_scan *scan, const char *table, const ca_str_vec *names,
+                                const struct ca_page_query *query)
 {
     struct ca_buffer sql = {.arena = scan->db->arena};
     for (size_t i = 0; i < scan->count; i++) {
@@ -152,12 +84,14 @@ static bool select_with_library(struct ca_scan *scan, const char *quoted_table,
         else
             ca_put_sql_name(&sql, names->items[scan->sources[i]]);
     }
-    ca_printf(&sql, " FROM %s NOT INDEXED", quoted_table);
+    ca_put(&sql, " FROM ");
+    ca_put_sql_name(&sql, table);
+    ca_put(&sql, " NOT INDEXED");
     if (query->first_rowid > INT64_MIN)
         ca_printf(&sql, " WHERE rowid BETWEEN %lld AND %lld", (long long)query->first_rowid,
                   (long long)query->last_rowid);
-    return sqlite3_prepare_v2(scan->db->sql, sql.data, -1, &scan->statement, NULL) == SQLITE_OK ||
-           library_failed(scan->db);
+    scan->statement = ca_db_prepare(scan->db, ca_buffer_text(&sql));
+    return scan->statement != NULL;
 }
 
 bool ca_scan_range(struct ca_scan *scan, struct ca_db *db, const char *table, const char *columns,
@@ -165,24 +99,19 @@ bool ca_scan_range(struct ca_scan *scan, struct ca_db *db, const char *table, co
 {
     *scan = (struct ca_scan){.db = db, .table = table};
     const struct ca_db_table *found = db->failed ? NULL : find_table(db, table);
-    if (!found)
+    struct ca_db_columns known;
+    if (!found || !ca_read_columns(db, found, &known))
         return false;
-    struct ca_buffer quoted = {.arena = db->arena};
-    ca_put_sql_name(&quoted, found->name);
-    struct ca_page_query query = {(uint32_t)found->root_page, .first_rowid = first,
-                                  .last_rowid = last};
-    ca_str_vec names = {0};
-    if (!read_columns(db, ca_buffer_text(&quoted), &names, &query.rowid_column))
-        return false;
-    query.column_count = (int)names.count;
+    struct ca_page_query query = {(uint32_t)found->root_page, (int)known.names.count,
+                                  known.rowid_column, first, last};
     for (struct ca_text rest = ca_text_of(columns), column; ca_split(&rest, ',', &column);) {
         if (scan->count == CA_MAX_SCAN_COLUMNS)
             ca_bug("too many columns of %s", table);
-        scan->sources[scan->count++] = find_column(&names, ca_trim(column));
+        scan->sources[scan->count++] = find_column(&known.names, ca_trim(column));
     }
-    if (db->pages && found->is_plain)
+    if (db->pages && known.is_plain && found->root_page > 1)
         scan->cursor = ca_pages_scan(db->pages, &query, scan);
-    return scan->cursor || select_with_library(scan, quoted.data, &names, &query);
+    return scan->cursor || select_with_library(scan, found->name, &known.names, &query);
 }
 
 bool ca_scan_open(struct ca_scan *scan, struct ca_db *db, const char *table, const char *columns)
@@ -201,7 +130,7 @@ static struct ca_db_value library_value(sqlite3_stmt *row, int column)
     case SQLITE_FLOAT:
         return (struct ca_db_value){.kind = CA_DB_REAL, .real = sqlite3_column_double(row, column)};
     default: {
-        const char *text = column_text(row, column);
+        const char *text = ca_or((const char *)sqlite3_column_text(row, column), "");
         return (struct ca_db_value){.kind = CA_DB_TEXT,
                                     .text = {text, (size_t)sqlite3_column_bytes(row, column)}};
     }
@@ -212,9 +141,7 @@ bool ca_scan_next(struct ca_scan *scan)
 {
     if (scan->cursor)
         return ca_pages_next(scan->cursor, scan);
-    int result = sqlite3_step(scan->statement);
-    if (result != SQLITE_ROW) {
-        finish(scan->db, scan->statement, result);
+    if (!ca_db_step(scan->db, scan->statement)) {
         scan->statement = NULL;
         return false;
     }

@@ -1,6 +1,6 @@
 /*
  * Reading the tables of an untrusted SQLite file, without writing anything beside it.
- * The library reads the catalogue; rows come from pages.c, or from the library where that cannot.
+ * Rows come from pages.c, or from the library where that cannot read them.
  */
 #ifndef CA_READ_SCAN_DATABASE_H
 #define CA_READ_SCAN_DATABASE_H
@@ -13,7 +13,8 @@ enum { CA_MAX_SCAN_COLUMNS = 48 };
 struct ca_db {
     struct ca_arena *arena;
     int fd;
-    struct sqlite3 *sql;
+    const char *path;
+    struct sqlite3 *sql;    /* NULL until it is needed */
     struct ca_pages *pages; /* NULL when only the library can read the file */
     CA_VEC(struct ca_db_table) tables;
     const char *private_copy; /* a directory to remove */
@@ -37,6 +38,7 @@ struct ca_scan {
     size_t count;
     int sources[CA_MAX_SCAN_COLUMNS]; /* each value's place in the table, or -1 */
     struct ca_db_value values[CA_MAX_SCAN_COLUMNS];
+    const char *unwanted; /* once set, long rows with this first value may be left out */
     struct ca_page_cursor *cursor;
     struct sqlite3_stmt *statement;
 };

@@ -93,10 +93,16 @@ void ca_distrust_database(struct sqlite3 *sql)
     sqlite3_db_config(sql, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
 }
 
+static bool library_failed(struct ca_db *db)
+{
+    db->failed = true;
+    return ca_fail(&db->err, "%s", sqlite3_errmsg(db->sql));
+}
+
 static bool open_library(struct ca_db *db, const char *name, int flags)
 {
     if (sqlite3_open_v2(name, &db->sql, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
-        return ca_fail(&db->err, "%s", sqlite3_errmsg(db->sql));
+        return library_failed(db);
     ca_distrust_database(db->sql);
     return true;
 }
@@ -114,5 +120,28 @@ bool ca_db_connect(struct ca_db *db, const char *path)
     }
     if (!ca_db_library_only)
         db->pages = ca_pages_open(db->arena, db->fd);
-    return open_library(db, immutable_uri(db->arena, path), SQLITE_OPEN_READONLY | SQLITE_OPEN_URI);
+    db->path = path;
+    return true;
+}
+
+struct sqlite3_stmt *ca_db_prepare(struct ca_db *db, const char *sql)
+{
+    sqlite3_stmt *statement = NULL;
+    if (db->failed || (!db->sql && !open_library(db, immutable_uri(db->arena, db->path),
+                                                 SQLITE_OPEN_READONLY | SQLITE_OPEN_URI)))
+        return NULL;
+    if (sqlite3_prepare_v2(db->sql, sql, -1, &statement, NULL) != SQLITE_OK)
+        library_failed(db);
+    return statement;
+}
+
+bool ca_db_step(struct ca_db *db, struct sqlite3_stmt *statement)
+{
+    int result = sqlite3_step(statement);
+    if (result == SQLITE_ROW)
+        return true;
+    if (result != SQLITE_DONE)
+        library_failed(db);
+    sqlite3_finalize(statement);
+    return false;
 }

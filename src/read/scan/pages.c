@@ -16,6 +16,7 @@ struct ca_pages {
     struct ca_arena *arena;
     int fd;
     uint32_t page_size, usable_size, page_count;
+    bool has_ordinary_header;
     uint8_t *window; /* consecutive pages, read at once */
     uint32_t window_first, window_count;
     uint8_t *interior[MAX_DEPTH];
@@ -24,8 +25,8 @@ struct ca_pages {
 };
 
 struct node {
-    const uint8_t *page;
-    uint32_t next, count; /* children or cells */
+    const uint8_t *page, *header; /* they differ on the first page */
+    uint32_t next, count;         /* children or cells */
 };
 
 struct ca_page_cursor {
@@ -36,6 +37,15 @@ struct ca_page_cursor {
     uint32_t visited; /* more than the file has pages means a cycle */
     struct ca_decoder decoder;
 };
+
+static bool is_ordinary(const uint8_t *header, uint32_t page_count)
+{
+    static const uint8_t fractions[] = {64, 32, 32};
+    return header[CA_SQLITE_READ_VERSION_AT] <= 2 &&
+           memcmp(header + CA_SQLITE_FRACTIONS_AT, fractions, sizeof fractions) == 0 &&
+           ca_get32(header + CA_SQLITE_SCHEMA_FORMAT_AT) <= 4 &&
+           ca_get32(header + CA_SQLITE_PAGE_COUNT_AT) == page_count;
+}
 
 struct ca_pages *ca_pages_open(struct ca_arena *arena, int fd)
 {
@@ -59,12 +69,18 @@ struct ca_pages *ca_pages_open(struct ca_arena *arena, int fd)
         .window = ca_alloc_raw(arena, READ_AHEAD_BYTES + SLACK, 1),
         .payload = {.arena = arena},
     };
+    file->has_ordinary_header = is_ordinary(header, file->page_count);
     return file;
+}
+
+bool ca_pages_have_ordinary_header(const struct ca_pages *pages)
+{
+    return pages->has_ordinary_header;
 }
 
 static bool read_pages(struct ca_pages *file, uint8_t *out, uint32_t first, uint32_t count)
 {
-    if (first < 2 || (uint64_t)first + count - 1 > file->page_count)
+    if (!first || (uint64_t)first + count - 1 > file->page_count)
         return false;
     size_t size = (size_t)count * file->page_size;
     memset(out + size, 0, SLACK);
@@ -75,14 +91,14 @@ static bool read_pages(struct ca_pages *file, uint8_t *out, uint32_t first, uint
 static const uint8_t *cell_at(const struct ca_pages *file, const struct node *node, uint32_t index)
 {
     size_t header_size =
-        node->page[0] == CA_SQLITE_LEAF ? CA_SQLITE_LEAF_HEADER : CA_SQLITE_INTERIOR_HEADER;
-    uint32_t offset = ca_get16(node->page + header_size + 2 * (size_t)index);
+        node->header[0] == CA_SQLITE_LEAF ? CA_SQLITE_LEAF_HEADER : CA_SQLITE_INTERIOR_HEADER;
+    uint32_t offset = ca_get16(node->header + header_size + 2 * (size_t)index);
     return offset < file->usable_size ? node->page + offset : NULL;
 }
 
 static uint32_t child_at(const struct ca_pages *file, const struct node *node, uint32_t index)
 {
-    const uint8_t *cell = index + 1 == node->count ? node->page + 8 : cell_at(file, node, index);
+    const uint8_t *cell = index + 1 == node->count ? node->header + 8 : cell_at(file, node, index);
     return cell ? ca_get32(cell) : 0;
 }
 
@@ -127,23 +143,24 @@ static bool enter(struct ca_page_cursor *cursor, uint32_t number)
     const struct node *parent = cursor->depth ? &cursor->path[cursor->depth - 1] : NULL;
     const uint8_t *page =
         ++cursor->visited <= file->page_count ? fetch(file, number, parent) : NULL;
-    if (!page)
+    size_t start = number == 1 ? CA_SQLITE_HEADER_SIZE : 0;
+    if (!page || (start && parent))
         return false;
-    uint32_t cells = ca_get16(page + 3);
-    if (CA_SQLITE_INTERIOR_HEADER + 2 * cells > file->usable_size)
+    uint32_t cells = ca_get16(page + start + 3);
+    if (start + CA_SQLITE_INTERIOR_HEADER + 2 * (size_t)cells > file->usable_size)
         return false;
-    if (page[0] == CA_SQLITE_LEAF) {
-        cursor->leaf = (struct node){page, 0, cells};
+    if (page[start] == CA_SQLITE_LEAF) {
+        cursor->leaf = (struct node){page, page + start, 0, cells};
         return true;
     }
-    if (page[0] != CA_SQLITE_INTERIOR || cursor->depth == MAX_DEPTH)
+    if (page[start] != CA_SQLITE_INTERIOR || cursor->depth == MAX_DEPTH)
         return false;
     uint8_t **copy = &file->interior[cursor->depth];
     if (!*copy)
         *copy = ca_alloc(file->arena, file->page_size + SLACK, 1);
     memcpy(*copy, page, file->page_size);
     struct node *node = &cursor->path[cursor->depth++];
-    *node = (struct node){*copy, 0, cells + 1};
+    *node = (struct node){*copy, *copy + start, 0, cells + 1};
     skip_earlier_children(cursor, node);
     return true;
 }
@@ -170,7 +187,7 @@ static const uint8_t *gather_overflow(struct ca_pages *file, const uint8_t *star
     ca_put_bytes(&file->payload, start, local);
     for (uint32_t next = ca_get32(start + local); file->payload.len < size;
          next = ca_get32(file->overflow)) {
-        if (!read_pages(file, file->overflow, next, 1))
+        if (next == 1 || !read_pages(file, file->overflow, next, 1))
             return NULL;
         ca_put_bytes(&file->payload, file->overflow + 4, CA_MIN(chunk, size - file->payload.len));
     }
@@ -178,26 +195,42 @@ static const uint8_t *gather_overflow(struct ca_pages *file, const uint8_t *star
     return (const uint8_t *)file->payload.data;
 }
 
-static bool read_cell(struct ca_page_cursor *cursor, struct ca_scan *scan, int64_t *rowid)
+/* Judges by the part of a long record that lies on its leaf. */
+static bool is_unwanted(const struct ca_scan *scan, const uint8_t *record, const uint8_t *page_end)
+{
+    if (!scan->unwanted || scan->sources[0] != 0 || record >= page_end)
+        return false;
+    uint64_t header_size, type, len = strlen(scan->unwanted), room = (uint64_t)(page_end - record);
+    ca_get_varint(ca_get_varint(record, &header_size), &type);
+    return type == CA_SQLITE_FIRST_TEXT + 2 * len && header_size < room &&
+           len <= room - header_size && memcmp(record + header_size, scan->unwanted, len) == 0;
+}
+
+enum cell_fate { DAMAGED, PASSED_OVER, DECODED };
+
+static enum cell_fate read_cell(struct ca_page_cursor *cursor, struct ca_scan *scan, int64_t *rowid)
 {
     struct ca_pages *file = cursor->file;
     const uint8_t *at = cell_at(file, &cursor->leaf, cursor->leaf.next++);
     const uint8_t *page_end = cursor->leaf.page + file->usable_size;
     if (!at)
-        return false;
+        return DAMAGED;
     uint64_t size, key;
     at = ca_get_varint(ca_get_varint(at, &size), &key);
     *rowid = (int64_t)key;
-    if (size > ca_sqlite_max_local(file->usable_size))
+    if (size > ca_sqlite_max_local(file->usable_size)) {
+        if (is_unwanted(scan, at, page_end))
+            return PASSED_OVER;
         at = gather_overflow(file, at, page_end, size);
-    else if (at + size > page_end)
-        return false;
+    } else if (at + size > page_end) {
+        return DAMAGED;
+    }
     if (!at || !ca_decode_record(&cursor->decoder, at, size, scan->values))
-        return false;
+        return DAMAGED;
     int alias = cursor->query.rowid_column;
     if (alias >= 0 && cursor->decoder.slots[alias] >= 0)
         scan->values[cursor->decoder.slots[alias]] = (struct ca_db_value){CA_DB_INT, {*rowid}};
-    return true;
+    return *rowid < cursor->query.first_rowid ? PASSED_OVER : DECODED;
 }
 
 static bool damaged(struct ca_scan *scan)
@@ -225,11 +258,11 @@ static bool next_leaf(struct ca_page_cursor *cursor, struct ca_scan *scan)
 bool ca_pages_next(struct ca_page_cursor *cursor, struct ca_scan *scan)
 {
     int64_t rowid;
+    enum cell_fate fate;
     do {
         if (cursor->leaf.next == cursor->leaf.count && !next_leaf(cursor, scan))
             return false;
-        if (!read_cell(cursor, scan, &rowid))
-            return damaged(scan);
-    } while (rowid < cursor->query.first_rowid);
-    return rowid <= cursor->query.last_rowid;
+        fate = read_cell(cursor, scan, &rowid);
+    } while (fate == PASSED_OVER);
+    return fate == DAMAGED ? damaged(scan) : rowid <= cursor->query.last_rowid;
 }

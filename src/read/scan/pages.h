@@ -14,6 +14,8 @@ struct ca_page_query {
 
 /* NULL if the file has a form that only the library reads. `fd` stays the caller's. */
 struct ca_pages *ca_pages_open(struct ca_arena *arena, int fd);
+/* False if the file's header holds anything that only the library should judge. */
+bool ca_pages_have_ordinary_header(const struct ca_pages *pages);
 struct ca_page_cursor *ca_pages_scan(struct ca_pages *pages, const struct ca_page_query *query,
                                      const struct ca_scan *scan);
 /* Fills scan->values. False at the end, and on damage, which it reports in scan->db. */
