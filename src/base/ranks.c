@@ -1,8 +1,6 @@
 /* Lists of ranks as text. */
 #include <clusteran/text.h>
 
-#include <endian.h>
-
 enum { MOST_RANGES_SHOWN = 12 };
 
 ca_i32_vec ca_parse_ranks(struct ca_arena *arena, const char *text)
@@ -21,35 +19,13 @@ ca_i32_vec ca_parse_ranks(struct ca_arena *arena, const char *text)
     return ranks;
 }
 
-/*
- * Each rank of a job joins a list of all the others, in which most entries are the one before with
- * its last digit raised. Repeats the last `len` bytes so, and returns how many ranks that wrote.
- */
-static size_t put_successors(struct ca_buffer *out, size_t len, const int32_t *last, size_t left)
-{
-    uint64_t entry = 0;
-    if (len > sizeof entry || *last < 0)
-        return 0;
-    memcpy(&entry, out->data + out->len - len, len);
-    size_t count = 0, most = CA_MIN(left, (size_t)(9 - *last % 10));
-    for (; count < most && last[count + 1] == (int64_t)last[count] + 1; count++) {
-        entry += htole64((uint64_t)1 << 8 * (len - 1));
-        memcpy(ca_buffer_room(out, sizeof entry), &entry, sizeof entry);
-        out->len += len;
-    }
-    return count;
-}
-
 const char *ca_join_ranks(struct ca_arena *arena, const int32_t *ranks, size_t count,
                           const char *separator)
 {
     struct ca_buffer out = {.arena = arena};
     for (size_t i = 0; i < count; i++) {
-        size_t start = out.len;
         ca_put(&out, i ? separator : NULL);
         ca_put_int(&out, ranks[i]);
-        if (i)
-            i += put_successors(&out, out.len - start, &ranks[i], count - i - 1);
     }
     return ca_buffer_text(&out);
 }

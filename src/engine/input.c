@@ -1,6 +1,7 @@
 /* Finding and selecting ranks. The passes are in input_pass.c. */
 #include "engine/input.h"
 
+#include "engine/census.h"
 #include "engine/together/ranks.h"
 
 bool ca_selects_rank(const struct ca_selection *selection, int32_t rank)
@@ -73,15 +74,19 @@ static bool discover(struct ca_input *input, struct ca_discovery *all, struct ca
            ca_settle_ranks(input->arena, all, issues, err);
 }
 
+bool ca_input_prepare(struct ca_input *input, struct ca_error *err)
+{
+    input->lists = ca_list_memo_new(input->arena);
+    return ca_load_kernel_rules(input->arena, input->resources->kernel_rules, &input->rules, err);
+}
+
 bool ca_input_open(struct ca_input *input, struct ca_error *err)
 {
     const struct ca_selection *selection = input->selection;
     struct ca_issue_log *issues = input->issues;
     struct ca_issues met = {input->arena, CA_NULL32};
     struct ca_discovery all = {0};
-    bool ok =
-        ca_load_kernel_rules(input->arena, input->resources->kernel_rules, &input->rules, err) &&
-        discover(input, &all, &met, err);
+    bool ok = ca_input_prepare(input, err) && discover(input, &all, &met, err);
     if (!ok)
         all = (struct ca_discovery){0};
     ok = ok && select_ranks(input, &all, &met, err);
@@ -100,7 +105,19 @@ struct ca_load_request ca_load_request_for(const struct ca_input *input)
     return (struct ca_load_request){.step = input->selection->step,
                                     .rules = &input->rules,
                                     .hints = &input->selection->logs,
-                                    .threads = input->resources->jobs};
+                                    .threads = input->resources->jobs,
+                                    .lists = input->lists};
+}
+
+size_t ca_memory_to_pass_over(const struct ca_input *input)
+{
+    size_t largest = 0;
+    CA_FOR (source, &input->sources)
+        largest = CA_MAX(largest, ca_memory_to_read(source));
+    CA_FOR (log, &input->logs)
+        largest = CA_MAX(largest, ca_memory_to_read(log));
+    return largest ? CA_MIN(largest * input->resources->jobs, ca_memory_for_ranks(input->resources))
+                   : 0;
 }
 
 struct ca_rank_data *ca_load_source(const struct ca_input *input, struct ca_arena *arena,

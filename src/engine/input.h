@@ -13,6 +13,7 @@ struct ca_input {
     const struct ca_resources *resources;
     struct ca_issue_log *issues;
     struct ca_kernel_rules rules;
+    struct ca_list_memo *lists;
     bool is_baseline;
     ca_sources sources; /* selected; after the first pass, those that loaded */
     ca_sources all;     /* selected or not */
@@ -29,6 +30,8 @@ bool ca_selects_rank(const struct ca_selection *selection, int32_t rank);
 
 /* Start the input with its first four members, and `is_baseline`. */
 CA_MUST_USE bool ca_input_open(struct ca_input *input, struct ca_error *err);
+/* The part of opening that a follower does too. */
+CA_MUST_USE bool ca_input_prepare(struct ca_input *input, struct ca_error *err);
 /* With no needs yet. */
 struct ca_load_request ca_load_request_for(const struct ca_input *input);
 /* As ca_load_rank(), whichever process sees the source. */
@@ -42,6 +45,9 @@ static inline size_t ca_memory_for_ranks(const struct ca_resources *resources)
 {
     return resources->memory_limit / 5 * 2;
 }
+
+/* The part of that share which the input's largest ranks would fill. */
+size_t ca_memory_to_pass_over(const struct ca_input *input);
 
 /* The threads, out of --jobs, that one rank has to itself. */
 struct ca_crew {

@@ -115,7 +115,9 @@ static bool run_in_output(struct ca_engine *engine, struct ca_arena *arena,
     if (ok) {
         /* Beside the results by default, since /tmp is often memory. */
         ca_spill_init(&engine->spill, ca_or(getenv("TMPDIR"), request->output_directory),
-                      request->resources.memory_limit);
+                      request->resources.memory_limit,
+                      CA_MAX(ca_memory_to_pass_over(&engine->inputs[CA_CURRENT]),
+                             ca_memory_to_pass_over(&engine->inputs[CA_BASELINE])));
         ok = run_and_publish(engine, arena, outcome);
         ca_free_shelves(engine);
         ca_spill_close(&engine->spill);

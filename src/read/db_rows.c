@@ -2,17 +2,34 @@
 
 #include "base/log.h"
 
+void ca_define(struct ca_dictionary *dictionary, int64_t id, ca_str text)
+{
+    size_t count = dictionary->texts.count;
+    if (!CA_KNOWN(id))
+        return;
+    if (!count)
+        dictionary->first_id = (uint64_t)id;
+    uint64_t place = (uint64_t)id - dictionary->first_id;
+    if (place < dictionary->counted) {
+        dictionary->texts.items[place] = text;
+        return;
+    }
+    if (place == count && dictionary->counted == count)
+        dictionary->counted++;
+    else
+        ca_id_set(&dictionary->rows, id, (int32_t)count);
+    CA_PUSH(dictionary->rows.pages.arena, &dictionary->texts, text);
+}
+
 struct ca_dictionary ca_read_dictionary(struct ca_loader *loader, struct ca_db *db,
                                         const char *table, const char *columns)
 {
-    struct ca_dictionary dictionary = {.rows = ca_id_map_in(loader->arena)};
+    struct ca_dictionary dictionary = ca_dictionary_in(loader->arena);
     struct ca_scan scan;
     if (!ca_scan_open(&scan, db, table, columns))
         return dictionary;
-    while (ca_scan_next(&scan)) {
-        ca_id_set(&dictionary.rows, ca_scan_int(&scan, 0), (int32_t)dictionary.texts.count);
-        CA_PUSH(loader->arena, &dictionary.texts, ca_keep(loader, ca_scan_text(&scan, 1)));
-    }
+    while (ca_scan_next(&scan))
+        ca_define(&dictionary, ca_scan_int(&scan, 0), ca_keep(loader, ca_scan_text(&scan, 1)));
     return dictionary;
 }
 

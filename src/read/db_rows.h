@@ -7,15 +7,28 @@
 
 /* A table of (id, text), such as STRING_IDS. */
 struct ca_dictionary {
-    struct ca_id_map rows;
     ca_str_vec texts;
+    /* Ids mostly count up from the first, and only those after a break need the map. */
+    uint64_t first_id, counted;
+    struct ca_id_map rows;
 };
+
+static inline struct ca_dictionary ca_dictionary_in(struct ca_arena *arena)
+{
+    return (struct ca_dictionary){.rows = ca_id_map_in(arena)};
+}
+
+/* An unknown id is ignored. A later text replaces an earlier one. */
+void ca_define(struct ca_dictionary *dictionary, int64_t id, ca_str text);
 
 struct ca_dictionary ca_read_dictionary(struct ca_loader *loader, struct ca_db *db,
                                         const char *table, const char *columns);
 
 static inline ca_str ca_look_up(struct ca_dictionary *dictionary, int64_t id)
 {
+    uint64_t place = (uint64_t)id - dictionary->first_id;
+    if (place < dictionary->counted)
+        return dictionary->texts.items[place];
     int32_t row = ca_id_get(&dictionary->rows, id);
     return CA_KNOWN(row) ? dictionary->texts.items[row] : NULL;
 }

@@ -3,6 +3,7 @@
 #define CA_READ_LOAD_H
 
 #include "read/classify.h"
+#include "read/rank_lists.h"
 #include "read/source.h"
 #include "read/telemetry/logs.h"
 #include "schema/schema.h"
@@ -13,6 +14,7 @@ struct ca_load_request {
     const struct ca_kernel_rules *rules;
     const struct ca_telemetry_hints *hints;
     size_t threads; /* for this one rank; more than one when there are fewer ranks than cores */
+    struct ca_list_memo *lists; /* may be NULL */
 };
 
 /*

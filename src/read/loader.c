@@ -13,8 +13,8 @@ ca_str ca_group_name_of(struct ca_loader *loader, ca_str communicator)
     return *name;
 }
 
-void ca_add_group(struct ca_loader *loader, ca_str communicator, ca_str role, const int32_t *ranks,
-                  size_t count)
+void ca_add_group(struct ca_loader *loader, ca_str communicator, ca_str role,
+                  struct ca_members members)
 {
     struct comm_group *group = NULL;
     CA_ROWS_OF (comm_group, known, loader->data)
@@ -26,15 +26,15 @@ void ca_add_group(struct ca_loader *loader, ca_str communicator, ca_str role, co
         group->group_name = ca_group_name_of(loader, communicator);
         group->role = role;
     }
-    loader->listed_members += count;
+    loader->listed_members += members.count;
     if (ca_has_too_many_members(loader)) {
         ca_add_issue(loader->issues, loader->source->path, "too_many_members", 1,
                      "its groups have more than the limit of %d members in all; the rest are "
                      "taken as not listed",
                      CA_MAX_MEMBERS);
-    } else if (count && !group->ranks) {
-        group->ranks = ca_keep_string(loader, ca_join_ranks(loader->arena, ranks, count, ","));
-        group->size = (int32_t)count;
+    } else if (members.count && !group->ranks) {
+        group->ranks = ca_keep(loader, members.joined);
+        group->size = (int32_t)members.count;
     }
 }
 

@@ -120,8 +120,8 @@ static inline bool ca_has_too_many_members(const struct ca_loader *loader)
 }
 
 /* Does nothing if the communicator is already described. */
-void ca_add_group(struct ca_loader *loader, ca_str communicator, ca_str role, const int32_t *ranks,
-                  size_t count);
+void ca_add_group(struct ca_loader *loader, ca_str communicator, ca_str role,
+                  struct ca_members members);
 /* Does nothing if the name is already there. */
 void ca_add_metadata(struct ca_loader *loader, const char *name, struct ca_text value);
 /* The row of a device, made if it is new. */

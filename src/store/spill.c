@@ -9,12 +9,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-void ca_spill_init(struct ca_spill *spill, const char *directory, size_t memory_limit)
+void ca_spill_init(struct ca_spill *spill, const char *directory, size_t memory_limit,
+                   size_t for_ranks)
 {
-    /* The remainder is for ranks being read or else a sort, and for strings and recipes. */
+    /* Ranks and sorts take turns in one share, and a fifth is left for strings and recipes. */
+    size_t fifth = memory_limit / 5, working = CA_MIN(CA_MAX(for_ranks, fifth), 2 * fifth);
     *spill = (struct ca_spill){.directory = directory,
-                               .budget = memory_limit / 5 * 2,
-                               .sort_budget = memory_limit / 3,
+                               .budget = 4 * fifth - working,
+                               .sort_budget = CA_MIN(working, memory_limit / 3),
                                .fd = -1};
     pthread_mutex_init(&spill->lock, NULL);
 }

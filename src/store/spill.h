@@ -19,7 +19,9 @@ struct ca_spill {
     uint64_t size;
 };
 
-void ca_spill_init(struct ca_spill *spill, const char *directory, size_t memory_limit);
+/* `for_ranks` is the part of the limit that reading will need. */
+void ca_spill_init(struct ca_spill *spill, const char *directory, size_t memory_limit,
+                   size_t for_ranks);
 void ca_spill_close(struct ca_spill *spill);
 
 /* Claims memory from the budget. False if there is not that much left. */

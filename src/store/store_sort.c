@@ -128,12 +128,27 @@ static void sort_on_disk(struct ca_store *store, const struct ca_order *order)
     free(runs);
 }
 
+/* Rows often come in order, and any others soon show that they do not. */
+static bool is_in_order(const struct ca_store *store, const struct ca_order *order)
+{
+    size_t size = store->table->row_size;
+    void *before = ca_realloc(NULL, 1, size);
+    struct ca_cursor cursor = ca_cursor_on(store);
+    const void *row;
+    while ((row = ca_cursor_next(&cursor)) &&
+           (cursor.done == 1 || ca_compare_rows(order, before, row) <= 0))
+        memcpy(before, row, size);
+    ca_cursor_close(&cursor);
+    free(before);
+    return !row;
+}
+
 void ca_store_sort(struct ca_store *store, const char *order)
 {
     struct ca_order columns;
     if (!ca_parse_order(store->table, order, &columns))
         ca_bug("\"%s\" is not a list of columns of %s", order, store->table->id);
-    if (store->count < 2 || !columns.count || store->spill->failed)
+    if (store->count < 2 || !columns.count || is_in_order(store, &columns))
         return;
     if (store->has_spilled || store->count * SORT_BYTES_PER_ROW > store->spill->sort_budget)
         sort_on_disk(store, &columns);

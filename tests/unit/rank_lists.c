@@ -1,4 +1,4 @@
-/* The short cuts for long lists of ranks, against the plain ways. */
+/* The short cuts for long lists of ranks change nothing. */
 #include "read/rank_lists.h"
 #include "unit.h"
 
@@ -15,30 +15,64 @@ static ca_i32_vec random_ranks(void)
     return ranks;
 }
 
-TEST(a_list_is_joined_and_read_back_as_it_was)
+static struct ca_members read_members(struct ca_list_memo *memo, const char *list)
 {
-    static const char *const separators[] = {",", ", ", ",\n        ", " , "};
-    size_t shortened = 0;
-    for (int round = 0; round < 4000; round++) {
-        ca_i32_vec ranks = random_ranks();
-        const char *separator = separators[random_below(CA_COUNT(separators))];
-        struct ca_buffer plain = {.arena = &arena};
-        CA_FOR (rank, &ranks)
-            ca_put_item(&plain, separator, ca_format(&arena, "%d", *rank));
-        assert_string_equal(ca_join_ranks(&arena, ranks.items, ranks.count, separator),
-                            ca_buffer_text(&plain));
-
-        struct ca_text json = ca_text_of(ca_format(&arena, "{\"r\": [%s], \"x\": 7}", plain.data));
-        struct ca_text shorter = ca_shorten_rank_lists(&arena, json, "r");
-        const cJSON *tree = ca_parse_tree(&arena, shorter, &(struct ca_error){{0}});
-        ca_i32_vec read = ca_tree_ranks(&arena, ca_tree_get(tree, "r"));
-        assert_int_equal(read.count, ranks.count);
-        assert_memory_equal(read.items, ranks.items, ranks.count * sizeof *ranks.items);
-        assert_int_equal(ca_tree_int(tree, "x"), 7);
-        shortened += shorter.len < json.len;
-        ca_arena_reset(&arena);
-    }
-    assert_true(shortened > 500);
+    struct ca_text json = ca_text_of(ca_format(&arena, "{\"r\": [%s], \"x\": 7}", list));
+    const cJSON *tree = ca_parse_with_rank_lists(&arena, memo, json, "r", &(struct ca_error){{0}});
+    assert_int_equal(ca_tree_int(tree, "x"), 7);
+    return ca_tree_members(&arena, memo, ca_tree_get(tree, "r"));
 }
 
-RUN(CASE(a_list_is_joined_and_read_back_as_it_was))
+static const char *spell(ca_i32_vec ranks, const char *separator)
+{
+    return ca_join_ranks(&arena, ranks.items, ranks.count, separator);
+}
+
+static void expect_read_back(struct ca_list_memo *memo, ca_i32_vec ranks)
+{
+    static const char *const separators[] = {",", ", ", ",\n        ", " , "};
+    struct ca_members read =
+        read_members(memo, spell(ranks, separators[random_below(CA_COUNT(separators))]));
+    assert_int_equal(read.count, ranks.count);
+    assert_string_equal(ca_text_copy(&arena, read.joined), spell(ranks, ","));
+}
+
+TEST(a_list_is_read_as_it_was_written_whatever_came_before)
+{
+    for (int round = 0; round < 1000; round++) {
+        struct ca_list_memo *memo = round % 4 ? ca_list_memo_new(&arena) : NULL;
+        ca_i32_vec ranks = random_ranks();
+        for (int repeat = 0; repeat < 3; repeat++)
+            expect_read_back(memo, ranks);
+        CA_PUSH(&arena, &ranks, 7);
+        expect_read_back(memo, ranks);
+        ranks.count -= ranks.count > 2 ? 2 : 1;
+        expect_read_back(memo, ranks);
+        expect_read_back(memo, random_ranks());
+        ca_arena_reset(&arena);
+    }
+}
+
+TEST(the_longest_list_is_joined_once)
+{
+    struct ca_list_memo *memo = ca_list_memo_new(&arena);
+    const char *world =
+        ca_spaced_members(&arena, NULL, (struct ca_progression){0, 1, 500}).joined.ptr;
+    read_members(memo, world);
+    assert_ptr_equal(read_members(memo, world).joined.ptr, read_members(memo, world).joined.ptr);
+}
+
+TEST(a_fault_after_a_long_list_is_placed_in_the_text_as_given)
+{
+    const char *world =
+        ca_spaced_members(&arena, NULL, (struct ca_progression){0, 1, 500}).joined.ptr;
+    const char *json = ca_format(&arena, "{\"r\": [%s], \"x\": ?}", world);
+    struct ca_error err;
+    assert_null(ca_parse_with_rank_lists(&arena, NULL, ca_text_of(json), "r", &err));
+    assert_string_equal(
+        err.text, ca_format(&arena, "it is not valid JSON, at byte %td", strchr(json, '?') - json));
+}
+
+RUN(CASE(a_list_is_read_as_it_was_written_whatever_came_before),
+    CASE(the_longest_list_is_joined_once),
+    CASE(a_fault_after_a_long_list_is_placed_in_the_text_as_given))

@@ -31,7 +31,7 @@ static void expect_sorted_within(size_t memory_limit, bool spills)
 {
     struct ca_spill spill;
     struct ca_store store;
-    ca_spill_init(&spill, scratch_directory, memory_limit);
+    ca_spill_init(&spill, scratch_directory, memory_limit, 0);
     ca_store_init(&store, &item_table, &spill);
     fill(&store);
     assert_int_equal(store.has_spilled, spills);
@@ -55,11 +55,47 @@ TEST(sorting_is_stable_on_disk)
     expect_sorted_within(1 << 19, true);
 }
 
+/* Long shared beginnings, bytes above 127, and equal texts at different addresses. */
+static const char *random_name(void)
+{
+    struct ca_buffer name = {.arena = &arena};
+    for (size_t parts = random_below(6); parts; parts--)
+        ca_put(&name, (const char *[]){"a", "hcom_all", "\xC3\xA9", "hcom_al"}[random_below(4)]);
+    return random_below(50) ? ca_buffer_text(&name) : NULL;
+}
+
+TEST(texts_sort_as_they_compare)
+{
+    struct item *items = CA_NEW(&arena, struct item, COUNT);
+    for (int32_t i = 0; i < COUNT; i++)
+        items[i] = (struct item){random_name(), 0, i};
+    ca_sort_rows(&item_table, items, COUNT, "-name");
+    for (size_t i = 1; i < COUNT; i++) {
+        int sign = ca_compare_text(items[i - 1].name, items[i].name);
+        assert_true(sign ? sign > 0 : items[i - 1].arrival < items[i].arrival);
+    }
+}
+
+TEST(spilled_rows_that_are_in_order_stay_where_they_are)
+{
+    struct ca_spill spill;
+    struct ca_store store;
+    ca_spill_init(&spill, scratch_directory, 1 << 19, 0);
+    ca_store_init(&store, &item_table, &spill);
+    fill(&store);
+    uint64_t written = spill.size;
+    ca_store_sort(&store, "arrival");
+    assert_true(written > 0);
+    assert_int_equal(spill.size, written);
+    ca_store_clear(&store);
+    ca_spill_close(&spill);
+}
+
 TEST(a_spill_that_cannot_be_written_is_an_error)
 {
     struct ca_spill spill;
     struct ca_store store;
-    ca_spill_init(&spill, scratch_path("absent"), 1 << 16);
+    ca_spill_init(&spill, scratch_path("absent"), 1 << 16, 0);
     ca_store_init(&store, &item_table, &spill);
     fill(&store);
     assert_true(spill.failed);
@@ -70,4 +106,5 @@ TEST(a_spill_that_cannot_be_written_is_an_error)
 }
 
 RUN(CASE(sorting_is_stable_in_memory), CASE(sorting_is_stable_on_disk),
+    CASE(texts_sort_as_they_compare), CASE(spilled_rows_that_are_in_order_stay_where_they_are),
     CASE(a_spill_that_cannot_be_written_is_an_error))

@@ -43,8 +43,7 @@ static void search(struct ca_engine *engine, enum ca_side side)
     *input = (struct ca_input){
         &engine->arena, side == CA_BASELINE ? &request->baseline : &request->input,
         &request->resources, &engine->issues, .is_baseline = side == CA_BASELINE};
-    if (!ca_load_kernel_rules(input->arena, request->resources.kernel_rules, &input->rules,
-                              &engine->err))
+    if (!ca_input_prepare(input, &engine->err))
         ca_team_fail(&engine->err);
     ca_report_search(input);
 }
@@ -125,7 +124,8 @@ static void open_workplace(struct ca_engine *engine)
     const char *parent = ca_or(getenv("TMPDIR"), "/tmp");
     if (!ca_output_open_temporary(&engine->output, parent, &engine->err))
         ca_team_fail(&engine->err);
-    ca_spill_init(&engine->spill, parent, engine->request->resources.memory_limit);
+    const struct ca_resources *resources = &engine->request->resources;
+    ca_spill_init(&engine->spill, parent, resources->memory_limit, ca_memory_for_ranks(resources));
 }
 
 void ca_follow(struct ca_engine *engine)

@@ -1,10 +1,11 @@
 /* What a rank says about itself: its host, devices, groups and parallel layout. */
 #include "base/path.h"
 #include "read/ascend/ascend.h"
-#include "read/rank_lists.h"
 
 #include <clusteran/files.h>
 #include <clusteran/json.h>
+
+#define GROUPS_ENTRY "parallel_group_info"
 
 static void take_groups(struct ca_loader *loader, const cJSON *groups)
 {
@@ -12,13 +13,13 @@ static void take_groups(struct ca_loader *loader, const cJSON *groups)
     cJSON_ArrayForEach (group, groups) {
         if (ca_has_too_many_members(loader))
             break;
-        ca_i32_vec ranks = ca_tree_ranks(loader->arena, ca_tree_get(group, "global_ranks"));
+        struct ca_members members = ca_tree_members(loader->arena, loader->request->lists,
+                                                    ca_tree_get(group, "global_ranks"));
         ca_str role = ca_keep_string(loader, ca_tree_text(group, "group_name"));
         if (group->string)
-            ca_add_group(loader, ca_keep_string(loader, group->string), role, ranks.items,
-                         ranks.count);
+            ca_add_group(loader, ca_keep_string(loader, group->string), role, members);
         if (ca_same_text(role, "default_group") && !CA_KNOWN(loader->capture->world_size))
-            loader->capture->world_size = (int32_t)ranks.count;
+            loader->capture->world_size = (int32_t)members.count;
     }
 }
 
@@ -36,7 +37,7 @@ static void take_layout(struct capture *capture, const cJSON *arguments)
 
 static void take_tree(struct ca_loader *loader, const char *name, const cJSON *value)
 {
-    if (ca_same_text(name, "parallel_group_info")) {
+    if (ca_same_text(name, GROUPS_ENTRY)) {
         take_groups(loader, value);
         return; /* comm_group holds all of it */
     }
@@ -51,13 +52,13 @@ static void take_tree(struct ca_loader *loader, const char *name, const cJSON *v
 
 static const cJSON *parse(struct ca_loader *loader, struct ca_text text, struct ca_error *err)
 {
-    return ca_parse_tree(loader->arena, ca_shorten_rank_lists(loader->arena, text, "global_ranks"),
-                         err);
+    return ca_parse_with_rank_lists(loader->arena, loader->request->lists, text, "global_ranks",
+                                    err);
 }
 
 void ca_ascend_take_metadata(struct ca_loader *loader, const char *name, struct ca_text value)
 {
-    bool is_groups = ca_same_text(name, "parallel_group_info");
+    bool is_groups = ca_same_text(name, GROUPS_ENTRY);
     if (is_groups && CA_SIZE(loader->data, comm_group))
         return; /* the file beside the database said the same */
     if (!is_groups && !ca_same_text(name, "distributed_args")) {
@@ -149,6 +150,17 @@ static void read_devices(struct ca_loader *loader, struct ca_db *db)
     }
 }
 
+static void read_metadata(struct ca_loader *loader, struct ca_db *db)
+{
+    struct ca_scan scan;
+    if (!ca_scan_open(&scan, db, "META_DATA", "name, value"))
+        return;
+    scan.unwanted = CA_SIZE(loader->data, comm_group) ? GROUPS_ENTRY : NULL;
+    while (ca_scan_next(&scan))
+        ca_ascend_take_metadata(loader, ca_text_copy(loader->arena, ca_scan_text(&scan, 0)),
+                                ca_scan_text(&scan, 1));
+}
+
 void ca_ascend_describe_from_db(struct ca_loader *loader, struct ca_db *db)
 {
     struct ca_scan scan;
@@ -160,10 +172,7 @@ void ca_ascend_describe_from_db(struct ca_loader *loader, struct ca_db *db)
             loader->capture->host = ca_keep(loader, ca_scan_text(&scan, 1));
         }
     }
-    if (ca_scan_open(&scan, db, "META_DATA", "name, value"))
-        while (ca_scan_next(&scan))
-            ca_ascend_take_metadata(loader, ca_text_copy(loader->arena, ca_scan_text(&scan, 0)),
-                                    ca_scan_text(&scan, 1));
+    read_metadata(loader, db);
     if (CA_WANTS(loader, device))
         read_devices(loader, db);
 }

@@ -88,7 +88,7 @@ static void read_runtime_calls(struct ca_profiler_db *reader)
 static struct ca_dictionary read_call_stacks(struct ca_profiler_db *reader)
 {
     struct ca_loader *loader = reader->loader;
-    struct ca_dictionary stacks = {.rows = ca_id_map_in(loader->arena)};
+    struct ca_dictionary stacks = ca_dictionary_in(loader->arena);
     struct ca_scan scan;
     if (!CA_WANTS_COLUMN(loader, framework_op, call_stack) ||
         !ca_scan_open(&scan, reader->db, "PYTORCH_CALLCHAINS", "id, stackDepth, stack"))
@@ -108,9 +108,8 @@ static struct ca_dictionary read_call_stacks(struct ca_profiler_db *reader)
         ca_put_item(&stack, "\n", frames.items[order.items[i].row]);
         if (i + 1 < order.count && order.items[i + 1].key >> 20 == chain)
             continue;
-        ca_id_set(&stacks.rows, (int64_t)chain, (int32_t)stacks.texts.count);
-        CA_PUSH(loader->arena, &stacks.texts,
-                ca_keep(loader, (struct ca_text){stack.data, stack.len}));
+        ca_define(&stacks, (int64_t)chain,
+                  ca_keep(loader, (struct ca_text){stack.data, stack.len}));
         stack.len = 0;
     }
     return stacks;

@@ -2,19 +2,17 @@
 #include "read/gpu/kineto.h"
 
 /* A list of members is cut at 30; a regular one can be rebuilt from its start and stride. */
-static ca_i32_vec members_of(struct ca_arena *arena, const struct ca_event *event, int32_t size)
+static struct ca_members members_of(struct ca_loader *loader, const struct ca_event *event,
+                                    int32_t size)
 {
+    struct ca_arena *arena = loader->arena;
     const char *list = ca_text_copy(arena, ca_event_arg(event, MEMBERS).text);
     ca_i32_vec members = ca_parse_ranks(arena, ca_contains(list, "...") ? NULL : list);
     if (!CA_KNOWN(size) || members.count == (size_t)size)
-        return members;
-    int64_t first = ca_small_id(ca_arg_int(event, FIRST_MEMBER)),
-            stride = ca_small_id(ca_arg_int(event, MEMBER_STRIDE));
-    members.count = 0;
-    if (first >= 0 && stride > 0 && first + stride * (size - 1) <= CA_MAX_RANK)
-        for (int64_t i = 0; i < size; i++)
-            CA_PUSH(arena, &members, (int32_t)(first + i * stride));
-    return members;
+        return ca_listed_members(arena, members);
+    return ca_spaced_members(arena, loader->request->lists,
+                             (struct ca_progression){ca_arg_int(event, FIRST_MEMBER),
+                                                     ca_arg_int(event, MEMBER_STRIDE), size});
 }
 
 static void note_group(struct ca_loader *loader, const struct ca_event *event,
@@ -26,9 +24,9 @@ static void note_group(struct ca_loader *loader, const struct ca_event *event,
         if (group->communicator == facts->communicator &&
             (group->ranks || !ca_has_arg(event, FIRST_MEMBER)))
             return;
-    ca_i32_vec members = members_of(loader->arena, event, facts->group_size);
+    struct ca_members members = members_of(loader, event, facts->group_size);
     ca_str role = ca_keep_string(loader, ca_gpu_group_role(ca_keep_arg(loader, event, ROLE)));
-    ca_add_group(loader, facts->communicator, role, members.items, members.count);
+    ca_add_group(loader, facts->communicator, role, members);
 }
 
 struct ca_comm_facts ca_kineto_stated_facts(struct ca_kineto *kineto, const struct ca_event *event)

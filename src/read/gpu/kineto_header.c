@@ -1,20 +1,33 @@
 /* The members of a Kineto trace other than its events. */
 #include "read/gpu/kineto.h"
-#include "read/rank_lists.h"
 
 static const cJSON *parse(struct ca_loader *loader, const char *key, struct ca_text text)
 {
     struct ca_error err;
-    const cJSON *tree = ca_parse_tree(loader->arena, text, &err);
+    const cJSON *tree =
+        ca_parse_with_rank_lists(loader->arena, loader->request->lists, text, "ranks", &err);
     if (!tree)
         ca_add_issue(loader->issues, loader->source->path, "bad_metadata", 1,
                      "its header entry %s is left out: %s", key, err.text);
     return tree;
 }
 
+/* A long list is cut short, but the group of all ranks needs none. */
+static struct ca_members members_of(struct ca_loader *loader, const cJSON *group)
+{
+    struct ca_list_memo *memo = loader->request->lists;
+    int64_t size = ca_tree_int(group, "pg_size");
+    struct ca_members members = ca_tree_members(loader->arena, memo, ca_tree_get(group, "ranks"));
+    if (!CA_KNOWN(size) || members.count == (size_t)size)
+        return members;
+    return size == loader->capture->world_size
+               ? ca_spaced_members(loader->arena, memo, (struct ca_progression){0, 1, size})
+               : (struct ca_members){0};
+}
+
 static void take_groups(struct ca_loader *loader, const cJSON *info)
 {
-    int32_t world_size = loader->capture->world_size = ca_small_id(ca_tree_int(info, "world_size"));
+    loader->capture->world_size = ca_small_id(ca_tree_int(info, "world_size"));
     const cJSON *groups = ca_tree_get(info, "pg_config"), *group;
     cJSON_ArrayForEach (group, groups) {
         if (ca_has_too_many_members(loader))
@@ -22,16 +35,9 @@ static void take_groups(struct ca_loader *loader, const cJSON *info)
         ca_str name = ca_keep_string(loader, ca_tree_text(group, "pg_name"));
         if (!name)
             continue;
-        int64_t size = ca_tree_int(group, "pg_size");
-        ca_i32_vec members = ca_tree_ranks(loader->arena, ca_tree_get(group, "ranks"));
-        if (CA_KNOWN(size) && members.count != (size_t)size)
-            members.count = 0;
-        for (int32_t rank = (int32_t)members.count;
-             size == world_size && size <= CA_MAX_RANK && rank < size; rank++)
-            CA_PUSH(loader->arena, &members, rank);
         ca_add_group(loader, name,
                      ca_keep_string(loader, ca_gpu_group_role(ca_tree_text(group, "pg_desc"))),
-                     members.items, members.count);
+                     members_of(loader, group));
     }
     const char *backend = ca_tree_text(info, "backend");
     if (backend)
@@ -56,8 +62,7 @@ void ca_kineto_take_header(void *context, struct ca_text key, struct ca_json_val
     else if (ca_text_is(key, "host_name"))
         loader->capture->host = ca_keep_json(loader, value);
     else if (ca_text_is(key, "distributedInfo"))
-        take_groups(loader, parse(loader, "distributedInfo",
-                                  ca_shorten_rank_lists(loader->arena, value.text, "ranks")));
+        take_groups(loader, parse(loader, "distributedInfo", value.text));
     else if (ca_text_is(key, "deviceProperties"))
         kineto->device_properties =
             CA_WANTS(loader, device) ? parse(loader, "deviceProperties", value.text) : NULL;

@@ -52,7 +52,7 @@ void fuzz(struct ca_arena *arena, const char *path, struct ca_text input)
     struct ca_spill spill;
     struct ca_store store;
     item_list model = {0};
-    ca_spill_init(&spill, ca_parent_path(arena, path), input.len ? (size_t)script[0] << 12 : 0);
+    ca_spill_init(&spill, ca_parent_path(arena, path), input.len ? (size_t)script[0] << 12 : 0, 0);
     ca_store_init(&store, &item_table, &spill);
     for (size_t at = 1; at < CA_MIN(input.len, LONGEST_SCRIPT); at++) {
         if (script[at] % 8) {
