@@ -32,10 +32,13 @@ struct gathering {
 /* Any text file may be compressed. */
 static bool fits(const char *name, const char *pattern, int64_t numbers[3])
 {
+    if (ca_name_fits(name, pattern, numbers))
+        return true;
+    if (!ca_contains_nocase(name, ".gz") || ca_ends_with(pattern, ".db"))
+        return false;
     char compressed[80];
     snprintf(compressed, sizeof compressed, "%s.gz", pattern);
-    return ca_name_fits(name, pattern, numbers) ||
-           (!ca_ends_with(pattern, ".db") && ca_name_fits(name, compressed, numbers));
+    return ca_name_fits(name, compressed, numbers);
 }
 
 static bool take_export(struct gathering *g, export_files *files, const char *path,

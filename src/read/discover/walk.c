@@ -1,7 +1,6 @@
 /* Walks the input tree. */
 #include "base/arena.h"
-#include "base/threads.h"
-#include "read/discover/discover.h"
+#include "read/discover/scouts.h"
 #include "read/telemetry/logs.h"
 
 #include <errno.h>
@@ -12,6 +11,7 @@ enum { MAX_DEPTH = 40 };
 
 struct walk {
     struct ca_search *search;
+    struct ca_scouts *scouts;
     struct ca_map visited; /* links may form loops, or lead to one directory twice */
     ca_str_vec files;      /* to be recognised by content */
     ca_str_vec stored;     /* in earlier output; used only if there is nothing else */
@@ -40,7 +40,61 @@ static void note_log(struct ca_search *search, const char *path, bool was_named)
     CA_PUSH(search->arena, &search->logs, source);
 }
 
-static void visit(struct walk *walk, const char *path, size_t depth)
+static void note_entry(struct walk *walk, const char *path, const struct ca_entry *entry)
+{
+    struct ca_search *search = walk->search;
+    if (!entry->is_directory && !ca_may_be_capture(entry->name)) {
+        if (entry->name[0] != '.')
+            note_log(search, path, false);
+    } else if (is_own_output(entry->name)) {
+        CA_PUSH(search->arena, &walk->stored,
+                ca_join_path(search->arena, path, "cluster_trace.db"));
+    } else if (!entry->is_directory && is_first_visit(walk, path)) {
+        CA_PUSH(search->arena, &walk->files, path);
+    }
+}
+
+static bool is_searched_directory(const struct ca_entry *entry)
+{
+    return entry->is_directory && !is_own_output(entry->name) &&
+           !ca_same_text(entry->name, ".git") && !ca_same_text(entry->name, "__MACOSX");
+}
+
+static bool look_for_rank(struct ca_search *search, const char *path)
+{
+    struct ca_arena scratch = {0};
+    struct ca_error err; /* reported by the visit that follows */
+    ca_entries entries;
+    bool is_rank = ca_list_directory(&scratch, path, &entries, &err) &&
+                   ca_take_ascend_directory(search, path, &entries);
+    ca_arena_free(&scratch);
+    return is_rank;
+}
+
+static void visit(struct walk *walk, const char *path, size_t depth,
+                  const struct ca_finding *as_rank);
+
+static void visit_entries(struct walk *walk, const char *path, size_t depth,
+                          const ca_entries *entries)
+{
+    struct ca_search *search = walk->search;
+    struct ca_arena *listing = &walk->listings[depth];
+    ca_str_vec below = {0};
+    CA_FOR (entry, entries)
+        if (is_searched_directory(entry))
+            CA_PUSH(listing, &below, ca_join_path(search->arena, path, entry->name));
+    const struct ca_finding *as_rank = ca_scout(walk->scouts, listing, &below, look_for_rank);
+    const char *const *directory = below.items;
+    CA_FOR (entry, entries) {
+        if (is_searched_directory(entry))
+            visit(walk, *directory++, depth + 1, as_rank++);
+        else
+            note_entry(walk, ca_join_path(search->arena, path, entry->name), entry);
+    }
+}
+
+static void visit(struct walk *walk, const char *path, size_t depth,
+                  const struct ca_finding *as_rank)
 {
     struct ca_search *search = walk->search;
     if (!is_first_visit(walk, path))
@@ -51,6 +105,10 @@ static void visit(struct walk *walk, const char *path, size_t depth)
                      MAX_DEPTH);
         return;
     }
+    if (as_rank->is_taken) {
+        ca_adopt_finding(search, as_rank);
+        return;
+    }
     struct ca_error err;
     ca_entries entries;
     ca_arena_reset(&walk->listings[depth]);
@@ -58,67 +116,22 @@ static void visit(struct walk *walk, const char *path, size_t depth)
         ca_add_issue(search->issues, path, "unreadable", 1, "%s", err.text);
         return;
     }
-    if (ca_take_ascend_directory(search, path, &entries))
-        return;
     ca_take_loose_ascend_files(search, path, &entries);
-    CA_FOR (entry, &entries) {
-        const char *child = ca_join_path(search->arena, path, entry->name);
-        if (!entry->is_directory && !ca_may_be_capture(entry->name)) {
-            if (entry->name[0] != '.')
-                note_log(search, child, false);
-            continue;
-        }
-        if (is_own_output(entry->name))
-            CA_PUSH(search->arena, &walk->stored,
-                    ca_join_path(search->arena, child, "cluster_trace.db"));
-        else if (entry->is_directory && !ca_same_text(entry->name, ".git") &&
-                 !ca_same_text(entry->name, "__MACOSX"))
-            visit(walk, child, depth + 1);
-        else if (!entry->is_directory && is_first_visit(walk, child))
-            CA_PUSH(search->arena, &walk->files, child);
-    }
+    visit_entries(walk, path, depth, &entries);
 }
 
-struct probe {
-    struct ca_search search;
-    struct ca_issues issues;
-};
-
-struct probing {
-    const ca_str_vec *files;
-    struct probe *probes;
-    struct ca_arena **arenas; /* one for each thread */
-};
-
-static void probe_one(void *context, size_t item, size_t thread)
+static bool look_at_file(struct ca_search *search, const char *path)
 {
-    struct probing *probing = context;
-    struct probe *probe = &probing->probes[item];
-    struct ca_arena *arena = probing->arenas[thread];
-    struct ca_error err;
-    probe->issues = (struct ca_issues){arena, CA_NULL32};
-    probe->search = (struct ca_search){arena, .issues = &probe->issues, .err = &err};
-    ca_probe_file(&probe->search, probing->files->items[item], false);
-    probe->search.err = probe->search.refused ? ca_copy(arena, &err, sizeof err) : NULL;
+    ca_probe_file(search, path, false);
+    return true;
 }
 
-static void probe_files(struct ca_search *search, const ca_str_vec *files, size_t threads)
+static void probe_files(struct walk *walk)
 {
-    struct probing probing = {files, CA_NEW(search->arena, struct probe, files->count),
-                              CA_NEW(search->arena, struct ca_arena *, threads)};
-    for (size_t i = 0; i < threads; i++)
-        probing.arenas[i] = ca_child_arena(search->arena);
-    ca_parallel_for(threads, files->count, probe_one, &probing);
-    for (size_t i = 0; i < files->count; i++) {
-        const struct probe *probe = &probing.probes[i];
-        CA_FOR (source, &probe->search.sources)
-            CA_PUSH(search->arena, &search->sources, *source);
-        CA_FOR (issue, &probe->issues.list)
-            CA_PUSH(search->issues->arena, &search->issues->list, *issue);
-        if (probe->search.refused && !search->refused)
-            *search->err = *probe->search.err;
-        search->refused |= probe->search.refused;
-    }
+    const struct ca_finding *findings =
+        ca_scout(walk->scouts, &walk->listings[0], &walk->files, look_at_file);
+    for (size_t i = 0; i < walk->files.count; i++)
+        ca_adopt_finding(walk->search, &findings[i]);
 }
 
 static void search_directory(struct ca_search *search, size_t threads)
@@ -126,9 +139,11 @@ static void search_directory(struct ca_search *search, size_t threads)
     struct walk *walk = ca_calloc(1, sizeof *walk);
     walk->search = search;
     walk->visited = CA_MAP(search->arena, bool);
-    visit(walk, search->root, 0);
+    walk->scouts = ca_scouts_new(search->arena, threads);
+    ca_str_vec root = {&search->root, 1, 1};
+    visit(walk, search->root, 0, ca_scout(walk->scouts, search->arena, &root, look_for_rank));
     if (!search->is_for_logs)
-        probe_files(search, &walk->files, threads);
+        probe_files(walk);
     bool has_raw_data = search->sources.count > 0 || search->is_for_logs;
     CA_FOR (path, &walk->stored)
         if (!has_raw_data && ca_file_size(*path) > 0)
