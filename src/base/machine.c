@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 /* The rest of the first line of a file that holds `label`. */
 static bool find_line(const char *path, const char *label, char rest[PATH_MAX])
@@ -57,13 +58,14 @@ static size_t cores_in_quota(void)
     return length ? (quota + length - 1) / length : SIZE_MAX;
 }
 
-size_t ca_available_cores(void)
+size_t ca_available_cores(size_t processes)
 {
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed))
         return 1;
-    size_t quota = cores_in_quota();
-    return CA_MIN((size_t)CA_MAX(CPU_COUNT(&allowed), 1), quota);
+    /* Processes that are bound to cores of their own have had their shares already. */
+    size_t shared = CA_MIN((size_t)CA_MAX(sysconf(_SC_NPROCESSORS_ONLN), 1), cores_in_quota());
+    return CA_MIN((size_t)CA_MAX(CPU_COUNT(&allowed), 1), (shared + processes - 1) / processes);
 }
 
 size_t ca_available_memory(void)

@@ -4,7 +4,8 @@
 
 #include <clusteran/types.h>
 
-size_t ca_available_cores(void);
+/* Its share, among so many processes on this machine. */
+size_t ca_available_cores(size_t processes);
 size_t ca_available_memory(void);
 
 #endif

@@ -119,7 +119,7 @@ static bool read_memory_limit(struct ca_session *session, size_t *limit)
 bool ca_read_common_options(struct ca_session *session, struct ca_request *request)
 {
     const struct ca_args *args = &session->args;
-    size_t cores = ca_available_cores();
+    size_t cores = ca_available_cores((size_t)ca_team.on_this_machine);
     int64_t step = -1, jobs = (int64_t)CA_MIN(cores, 64);
     if (!read_rank_list(session, &request->input) ||
         !ca_read_log_options(session, &request->input.logs) ||
