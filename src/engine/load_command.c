@@ -16,7 +16,7 @@ struct storing {
     size_t *threads; /* of the rank in each slot */
 };
 
-static bool create_tables(struct storing *storing, struct ca_error *err)
+static bool create_tables(struct storing *storing, size_t threads, struct ca_error *err)
 {
     struct ca_db_file *file = &storing->file;
     for (size_t i = 0; i < CA_SCHEMA_SIZE; i++) {
@@ -30,7 +30,7 @@ static bool create_tables(struct storing *storing, struct ca_error *err)
         ca_format(file->arena, "PRAGMA application_id = %d; PRAGMA user_version = %d",
                   CA_STORED_APPLICATION_ID, CA_STORED_VERSION);
     return storing->catalogue && storing->issues && ca_db_file_run(file, stamp, err) &&
-           ca_db_file_begin_rows(file, err);
+           ca_db_file_begin_rows(file, threads, err);
 }
 
 static void narrow_rank(void *context, struct ca_rank_data *data, size_t slot, struct ca_crew crew)
@@ -70,8 +70,8 @@ static bool write_file(struct storing *storing, struct ca_input *input, struct c
         .context = storing, .visit = narrow_rank, .commit = store_rank, .commit_reads_rank = true};
     storing->threads = CA_NEW(input->arena, size_t, ca_slot_count(input->resources->jobs));
     memset(&pass.needs, 0xFF, sizeof pass.needs);
-    bool writable =
-        ca_db_file_create(&storing->file, input->arena, path, err) && create_tables(storing, err);
+    bool writable = ca_db_file_create(&storing->file, input->arena, path, err) &&
+                    create_tables(storing, input->resources->jobs, err);
     bool readable = writable && ca_input_pass(input, &pass, err);
     if (readable) {
         struct ca_rows issues = {input->issues->all.items, input->issues->all.count,

@@ -19,6 +19,11 @@ static void put32(uint8_t *at, uint32_t value)
     put16(at + 2, value);
 }
 
+static void note_problem(struct ca_page_file *file, int problem)
+{
+    file->problem = file->problem ? file->problem : problem;
+}
+
 static void write_at(struct ca_page_file *file, const void *data, size_t size, uint64_t offset)
 {
     if (!file->problem && !ca_write_at(file->fd, data, size, offset))
@@ -27,9 +32,8 @@ static void write_at(struct ca_page_file *file, const void *data, size_t size, u
 
 static void flush(struct ca_page_file *file)
 {
-    write_at(file, file->pending.data, file->pending.len,
-             (uint64_t)file->page_count * CA_PAGE_SIZE - file->pending.len);
-    file->pending.len = 0;
+    uint64_t offset = (uint64_t)file->page_count * CA_PAGE_SIZE - file->pending.len;
+    note_problem(file, ca_write_behind(&file->behind, &file->pending, offset));
 }
 
 static uint32_t page_after(uint32_t number)
@@ -152,5 +156,6 @@ void ca_page_file_finish(struct ca_page_file *file)
     uint8_t count[4];
     put32(count, file->page_count);
     flush(file);
+    note_problem(file, ca_write_behind_finish(&file->behind));
     write_at(file, count, sizeof count, CA_SQLITE_PAGE_COUNT_AT);
 }

@@ -2,7 +2,7 @@
 #ifndef CA_EXPORT_BTREE_H
 #define CA_EXPORT_BTREE_H
 
-#include <clusteran/text.h>
+#include "base/write_behind.h"
 
 enum { CA_PAGE_SIZE = 4096 };
 
@@ -10,7 +10,8 @@ struct ca_page_file {
     int fd;
     uint32_t page_count;
     struct ca_buffer pending; /* the last pages, not yet written */
-    int problem;              /* the first errno */
+    struct ca_write_behind behind;
+    int problem; /* the first errno */
 };
 
 struct ca_btree_child {

@@ -26,7 +26,7 @@ static bool write_tables(struct ca_db_file *file, const ca_store_list *tables, s
         if (!writers[i])
             return false;
     }
-    if (!ca_db_file_begin_rows(file, err))
+    if (!ca_db_file_begin_rows(file, threads, err))
         return false;
     for (size_t i = 0; i < tables->count; i++)
         if (writers[i])

@@ -73,7 +73,7 @@ struct ca_db_writer *ca_db_file_add_table(struct ca_db_file *file, const struct 
     return writer;
 }
 
-bool ca_db_file_begin_rows(struct ca_db_file *file, struct ca_error *err)
+bool ca_db_file_begin_rows(struct ca_db_file *file, size_t threads, struct ca_error *err)
 {
     if (!ca_db_file_run(file, "COMMIT", err))
         return false;
@@ -83,6 +83,7 @@ bool ca_db_file_begin_rows(struct ca_db_file *file, struct ca_error *err)
     if (file->pages.fd < 0)
         return ca_fail(err, "%s", strerror(errno));
     file->pages.page_count = (uint32_t)(lseek(file->pages.fd, 0, SEEK_END) / CA_PAGE_SIZE);
+    ca_write_behind_start(&file->pages.behind, file->pages.fd, threads > 1);
     return true;
 }
 
@@ -127,6 +128,8 @@ bool ca_db_file_end_rows(struct ca_db_file *file, struct ca_error *err)
 void ca_db_file_close(struct ca_db_file *file)
 {
     sqlite3_close(file->sql);
-    if (file->pages.fd >= 0)
-        close(file->pages.fd);
+    if (file->pages.fd < 0)
+        return;
+    ca_write_behind_finish(&file->pages.behind);
+    close(file->pages.fd);
 }

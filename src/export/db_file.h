@@ -24,7 +24,8 @@ CA_MUST_USE bool ca_db_file_create(struct ca_db_file *file, struct ca_arena *are
 /* `with_rank` puts the columns rank and id before the table's own. NULL on failure. */
 struct ca_db_writer *ca_db_file_add_table(struct ca_db_file *file, const struct ca_table *table,
                                           bool with_rank, struct ca_error *err);
-CA_MUST_USE bool ca_db_file_begin_rows(struct ca_db_file *file, struct ca_error *err);
+CA_MUST_USE bool ca_db_file_begin_rows(struct ca_db_file *file, size_t threads,
+                                       struct ca_error *err);
 /* Rowids count from 1. `rank` is only for a table that has it; ids start at 0 in each call. */
 void ca_db_file_add_rows(struct ca_db_writer *writer, struct ca_rows rows, int32_t rank,
                          size_t threads);

@@ -116,10 +116,8 @@ static struct ca_rows next_rows(struct filling *filling, struct ca_buffer *copie
            count = CA_MIN(filling->batch_rows, filling->rows.count - filling->taken);
     if (!filling->cursor)
         return (struct ca_rows){count ? ca_row(filling->rows, filling->taken) : NULL, count, size};
-    copies->len = 0;
-    for (const void *row; copies->len < count * size && (row = ca_cursor_next(filling->cursor));)
-        ca_put_bytes(copies, row, size);
-    return (struct ca_rows){copies->data, copies->len / size, size};
+    char *rows = ca_buffer_room(copies, count * size);
+    return (struct ca_rows){rows, ca_cursor_read(filling->cursor, rows, count), size};
 }
 
 static bool take_batch(void *context, size_t slot, size_t *memory)

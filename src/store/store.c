@@ -120,6 +120,19 @@ const void *ca_cursor_next(struct ca_cursor *cursor)
     return cursor->next - store->table->row_size;
 }
 
+size_t ca_cursor_read(struct ca_cursor *cursor, void *out, size_t most)
+{
+    size_t size = cursor->store->table->row_size, count = 0;
+    for (const void *row; count < most && (row = ca_cursor_next(cursor));) {
+        size_t more = CA_MIN(most - count - 1, (size_t)(cursor->end - cursor->next) / size);
+        memcpy((char *)out + count * size, row, (1 + more) * size);
+        count += 1 + more;
+        cursor->done += more;
+        cursor->next = more ? cursor->next + more * size : cursor->next;
+    }
+    return count;
+}
+
 void ca_cursor_close(struct ca_cursor *cursor)
 {
     free(cursor->buffer);
@@ -128,11 +141,10 @@ void ca_cursor_close(struct ca_cursor *cursor)
 
 struct ca_rows ca_store_rows(const struct ca_store *store, struct ca_arena *arena, size_t most)
 {
-    size_t size = store->table->row_size, count = 0;
+    size_t size = store->table->row_size;
     char *rows = ca_alloc_raw(arena, CA_MIN(store->count, most), size);
     struct ca_cursor cursor = ca_cursor_on(store);
-    for (const void *row; count < most && (row = ca_cursor_next(&cursor));)
-        memcpy(rows + count++ * size, row, size);
+    size_t count = ca_cursor_read(&cursor, rows, most);
     ca_cursor_close(&cursor);
     return (struct ca_rows){rows, count, size};
 }

@@ -52,6 +52,8 @@ static inline struct ca_cursor ca_cursor_on(const struct ca_store *store)
 
 /* The next row, valid until the one after; NULL at the end, where the cursor closes itself. */
 const void *ca_cursor_next(struct ca_cursor *cursor);
+/* Copies the next rows, and returns how many there were. */
+size_t ca_cursor_read(struct ca_cursor *cursor, void *out, size_t most);
 void ca_cursor_close(struct ca_cursor *cursor);
 
 /* The first rows, side by side in the arena. */

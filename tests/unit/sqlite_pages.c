@@ -188,7 +188,7 @@ static void write_samples(const char *path, const struct sample *rows, size_t co
     struct ca_error err;
     assert_true(ca_db_file_create(&file, &arena, path, &err));
     struct ca_db_writer *writer = ca_db_file_add_table(&file, &sample_table, false, &err);
-    assert_true(ca_db_file_begin_rows(&file, &err));
+    assert_true(ca_db_file_begin_rows(&file, 3, &err));
     ca_db_file_add_rows(writer, (struct ca_rows){rows, count, sizeof *rows}, 0, 3);
     assert_true(ca_db_file_end_rows(&file, &err));
     ca_db_file_close(&file);
