@@ -94,7 +94,7 @@ static void derive(struct ca_loader *loader, struct lacking lacking)
 static void complete_events(struct ca_loader *loader, const struct ca_reader *reader)
 {
     ca_drop_bad_events(loader);
-    ca_sort_events(loader->data);
+    ca_sort_events(loader->data, loader->request->threads);
     ca_nest_framework_ops(loader);
     if (reader->link_events)
         reader->link_events(loader);

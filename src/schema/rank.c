@@ -1,6 +1,7 @@
 /* One rank's tables: adding rows, ordering them, and the view that recipes get. */
 #include "base/arena.h"
 #include "base/log.h"
+#include "base/threads.h"
 #include "schema/schema.h"
 #include "schema/table.h"
 
@@ -42,12 +43,17 @@ static struct ca_rows rows_of(const struct ca_rank_data *data, enum ca_schema_in
                             ca_schema[index]->row_size};
 }
 
-static bool is_sorted(struct ca_rows rows, bool has_end)
+static bool has_end(enum ca_schema_index index)
+{
+    return ca_schema[index]->columns[1].type == CA_NS;
+}
+
+static bool is_sorted(struct ca_rows rows, bool with_end)
 {
     for (size_t i = 1; i < rows.count; i++) {
         ca_ns before = time_at(rows, i - 1, 0), now = time_at(rows, i, 0);
         if (now < before ||
-            (now == before && has_end && time_at(rows, i, 1) > time_at(rows, i - 1, 1)))
+            (now == before && with_end && time_at(rows, i, 1) > time_at(rows, i - 1, 1)))
             return false;
     }
     return true;
@@ -85,25 +91,29 @@ static void renumber_references(struct ca_rank_data *data, const struct ca_table
     }
 }
 
-static void sort_table(struct ca_rank_data *data, enum ca_schema_index index)
+struct sorting {
+    struct ca_rank_data *data;
+    CA_VEC(enum ca_schema_index) unsorted;
+    int32_t *new_ids[CA_SCHEMA_SIZE];
+};
+
+static void sort_table(void *context, size_t item, size_t thread)
 {
-    const struct ca_table *table = ca_schema[index];
+    struct sorting *sorting = context;
+    struct ca_rank_data *data = sorting->data;
+    enum ca_schema_index index = sorting->unsorted.items[item];
+    (void)thread;
     struct ca_rows rows = rows_of(data, index);
-    bool has_end = table->columns[1].type == CA_NS;
-    if (is_sorted(rows, has_end))
-        return;
     struct ca_keyed *items = ca_realloc(NULL, rows.count, sizeof *items);
     for (size_t i = 0; i < rows.count; i++)
         items[i] = (struct ca_keyed){ca_int_key(time_at(rows, i, 0)), i};
     ca_sort_keyed(items, rows.count);
-    if (has_end)
+    if (has_end(index))
         break_ties(rows, items);
-    int32_t *new_ids = ca_realloc(NULL, rows.count, sizeof *new_ids);
+    int32_t *new_ids = sorting->new_ids[index] = ca_realloc(NULL, rows.count, sizeof *new_ids);
     for (size_t i = 0; i < rows.count; i++)
         new_ids[items[i].row] = (int32_t)i;
     ca_permute_rows(data->tables[index].data, rows.row_size, items, rows.count);
-    renumber_references(data, table, new_ids);
-    free(new_ids);
     free(items);
 }
 
@@ -130,11 +140,17 @@ size_t ca_filter_rows(struct ca_rank_data *data, enum ca_schema_index index,
     return rows.count - kept;
 }
 
-void ca_sort_events(struct ca_rank_data *data)
+void ca_sort_events(struct ca_rank_data *data, size_t threads)
 {
+    struct sorting sorting = {data};
     for (enum ca_schema_index index = 0; index < CA_SCHEMA_SIZE; index++)
-        if (ca_is_timed(ca_schema[index]))
-            sort_table(data, index);
+        if (ca_is_timed(ca_schema[index]) && !is_sorted(rows_of(data, index), has_end(index)))
+            CA_PUSH(data->arena, &sorting.unsorted, index);
+    ca_parallel_for(threads, sorting.unsorted.count, sort_table, &sorting);
+    CA_FOR (index, &sorting.unsorted) {
+        renumber_references(data, ca_schema[*index], sorting.new_ids[*index]);
+        free(sorting.new_ids[*index]);
+    }
 }
 
 static bool is_of_step(const void *summary, const void *step)

@@ -93,20 +93,24 @@ void ca_sort_addresses(const struct ca_order *order, struct ca_keyed *items, siz
     }
 }
 
+/*
+ * Fills the places in turn, by swaps. Following the permutation's cycles would copy less, but jump
+ * all over a large table, and wait for memory at each row.
+ */
 void ca_permute_rows(void *rows, size_t row_size, struct ca_keyed *items, size_t count)
 {
     char *base = rows, *held = ca_realloc(NULL, 1, row_size);
-    for (size_t start = 0; start < count; start++) {
-        if (items[start].row == start)
+    for (size_t at = 0; at < count; at++)
+        items[items[at].row].key = at; /* where the row that lies there belongs */
+    for (size_t at = 0; at < count; at++) {
+        size_t from = items[at].row, home = items[at].key;
+        if (from == at)
             continue;
-        memcpy(held, base + start * row_size, row_size);
-        for (size_t at = start, from;; at = from) {
-            from = items[at].row;
-            items[at].row = at;
-            memcpy(base + at * row_size, from == start ? held : base + from * row_size, row_size);
-            if (from == start)
-                break;
-        }
+        memcpy(held, base + at * row_size, row_size);
+        memcpy(base + at * row_size, base + from * row_size, row_size);
+        memcpy(base + from * row_size, held, row_size);
+        items[home].row = from;
+        items[from].key = home;
     }
     free(held);
 }

@@ -217,7 +217,7 @@ static void number_collectives(struct ca_loader *loader)
 {
     struct ca_map calls = CA_MAP(loader->arena, int64_t);
     struct ca_buffer name = {.arena = loader->arena};
-    ca_sort_events(loader->data);
+    ca_sort_events(loader->data, loader->request->threads);
     CA_ROWS_OF (comm_op, op, loader->data) {
         if (!op->name || !op->communicator || ca_contains(op->name, "__"))
             continue;
