@@ -59,3 +59,10 @@ ca_str ca_strings_add(struct ca_strings *strings, struct ca_text text)
     }
     return slot->text;
 }
+
+ca_str ca_strings_borrow(struct ca_strings *strings, struct ca_text text)
+{
+    struct ca_string_slot *slot = find_slot(strings, text);
+    strings->count += !slot->text;
+    return slot->text = ca_or(slot->text, text.ptr);
+}

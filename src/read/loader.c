@@ -33,7 +33,7 @@ void ca_add_group(struct ca_loader *loader, ca_str communicator, ca_str role,
                      "taken as not listed",
                      CA_MAX_MEMBERS);
     } else if (members.count && !group->ranks) {
-        group->ranks = ca_keep(loader, members.joined);
+        group->ranks = ca_strings_borrow(&loader->data->strings, members.joined);
         group->size = (int32_t)members.count;
     }
 }

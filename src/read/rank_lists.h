@@ -5,7 +5,7 @@
 #include "read/small_json.h"
 
 struct ca_members {
-    struct ca_text joined; /* "0,8,16" */
+    struct ca_text joined; /* "0,8,16" and a NUL, in the arena or the memo */
     size_t count;
 };
 
