@@ -1,7 +1,7 @@
 # Speed and memory, beside msprof-analyze and HolisticTraceAnalysis if you have them.
 #   PEER=COMMAND  how to run msprof-analyze        HTA=COMMAND  a Python that can import hta
 #   ONLY=GLOBS    rows to run, comma-separated     FULL=1       also the rows that need tens of GB
-#   SMALL=1       tiny inputs, to try the harness  REPEAT=N     runs of clusteran; the fastest counts
+#   SMALL=1       tiny inputs, to try the harness  REPEAT=N     runs of each tool; the median counts
 
 .PHONY: bench bench-deps
 export PEER HTA ONLY FULL SMALL REPEAT

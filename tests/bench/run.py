@@ -4,17 +4,19 @@ import os
 import re
 import shlex
 import shutil
+import statistics
 import subprocess
 import sys
+from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path
 
-from measure import SCRATCH, Failed, measure, read_input
+from measure import SCRATCH, Cost, Failed, measure, read_input
 from program import BINARY
 
 SMALL, FULL = (os.environ.get(name, "") not in ("", "0") for name in ("SMALL", "FULL"))
 REPEAT = int(os.environ.get("REPEAT") or 3)
-TOO_LONG_TO_REPEAT = 10  # seconds
+ENOUGH_SECONDS = 30  # a tool that has run this long for a row is not run again
 PROGRAMS = {"clusteran": [str(BINARY)], **{tool: shlex.split(os.environ.get(tool, "")) for tool in ("PEER", "HTA")}}
 TOOL_NAMES = {"clusteran": "clusteran", "PEER": "msprof-analyze", "HTA": "HTA"}
 COLUMNS = ["Row", "Input MB", "Read s", "Wall s", "CPU s", "Peak MiB", "MB per CPU s",
@@ -46,25 +48,45 @@ def prepare(inputs):
     return {key: source.prepare(SMALL) for key, source in inputs.items()}
 
 
-def fastest(name, tool, commands, paths, changes_input):
-    ours = tool == "clusteran"
-    costs = []
-    while not costs or (ours and len(costs) < REPEAT and costs[0].wall < TOO_LONG_TO_REPEAT):
-        costs.append(measure(name, PROGRAMS[tool], commands, paths, on_copies=changes_input or not ours))
-    return min(costs, key=lambda cost: cost.wall)
+@dataclass
+class Side:
+    """A tool's work in a row, and the cost of each run so far."""
+    log_name: str
+    tool: str
+    commands: list
+    paths: dict
+    on_copies: bool
+    costs: list = field(default_factory=list)
+
+    def run_unless_done(self):
+        if sum(cost.wall for cost in self.costs) < ENOUGH_SECONDS:
+            self.costs.append(measure(self.log_name, PROGRAMS[self.tool], self.commands, self.paths, self.on_copies))
+
+    def median(self):
+        return Cost(statistics.median(cost.wall for cost in self.costs),
+                    statistics.median(cost.cpu for cost in self.costs), max(cost.peak_mib for cost in self.costs))
 
 
-def measure_rival(row):
-    """Its cost, if it ran, and its name for the table."""
+def rival_side(row):
     rival = row.rival
     if not rival or not PROGRAMS[rival.tool]:
-        return None, ""
-    try:
-        paths = prepare(rival.inputs or row.inputs)
-        return fastest(f"{row.name}.rival", rival.tool, rival.commands, paths, False), TOOL_NAMES[rival.tool]
-    except Failed as failure:
-        print(f"{row.name}: {TOOL_NAMES[rival.tool]} failed: {failure}", file=sys.stderr)
-        return None, f"{TOOL_NAMES[rival.tool]} failed"
+        return None
+    return Side(f"{row.name}.rival", rival.tool, rival.commands, prepare(rival.inputs or row.inputs),
+                on_copies=rival.tool != "clusteran")
+
+
+def take_turns(ours, rival):
+    """Both sides meet the same changes in the machine's speed. Returns the rival's cost, if it ran, and its name."""
+    name = TOOL_NAMES[rival.tool] if rival else ""
+    for _ in range(REPEAT):
+        ours.run_unless_done()
+        try:
+            if rival:
+                rival.run_unless_done()
+        except Failed as failure:
+            print(f"{ours.log_name}: {name} failed: {failure}", file=sys.stderr)
+            rival, name = None, f"{name} failed"
+    return rival and rival.median(), name
 
 
 def judge(row, size, ours, theirs):
@@ -83,8 +105,9 @@ def judge(row, size, ours, theirs):
 def run_row(row):
     paths = prepare(row.inputs)
     size, reading = read_input(paths.values(), row.reads)
-    ours = fastest(row.name, "clusteran", [row.command], paths, row.changes_input)
-    theirs, rival = measure_rival(row)
+    our_side = Side(row.name, "clusteran", [row.command], paths, row.changes_input)
+    theirs, rival = take_turns(our_side, rival_side(row))
+    ours = our_side.median()
     compared = [f"{theirs.wall:.2f}", f"{theirs.peak_mib:.0f}", f"{theirs.wall / ours.wall:.2f}"] if theirs else []
     return [row.name, f"{size:.0f}", f"{reading:.3f}", f"{ours.wall:.3f}", f"{ours.cpu:.3f}", f"{ours.peak_mib:.0f}",
             f"{size / ours.cpu:.0f}", rival, *(compared or [""] * 3), "" if SMALL else judge(row, size, ours, theirs)]
@@ -98,8 +121,8 @@ def main():
     rows = list(chosen_rows())
     if not rows:
         return "No row to run; see ONLY and FULL in mk/bench.mk"
-    print(f"{len(os.sched_getaffinity(0))} cores, warm file cache. clusteran: the fastest of up to {REPEAT} runs; "
-          "other tools: one run.\nPeak memory is that of the largest process. Read is one thread reading the input.\n")
+    print(f"{len(os.sched_getaffinity(0))} cores, warm file cache. Times are medians of up to {REPEAT} runs, which the "
+          "tools make in turns.\nPeak memory is that of the largest process. Read is one thread reading the input.\n")
     print_cells(COLUMNS)
     print_cells(["---" if column in ("Row", "Against", "Target") else "--:" for column in COLUMNS])
     failures = []
