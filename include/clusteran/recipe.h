@@ -190,6 +190,18 @@ static inline const void *ca_row_at(struct ca_rows rows, int64_t id)
     return id >= 0 && (size_t)id < rows.count ? ca_row(rows, (size_t)id) : NULL;
 }
 
+/* Of rows that begin with their start and are sorted by it, how many start before `time`. */
+static inline size_t ca_count_before(struct ca_rows rows, ca_ns time)
+{
+    size_t low = 0;
+    for (size_t left = rows.count; left;) {
+        bool is_before = *(const ca_ns *)ca_row(rows, low + left / 2) < time;
+        low += is_before ? left / 2 + 1 : 0;
+        left = is_before ? left - left / 2 - 1 : left / 2;
+    }
+    return low;
+}
+
 // clang-format off
 /* The rows of a table in a rank, a group or the job; struct ca_rows pass through. */
 #define CA_ROWS(row, source)                                                                       \

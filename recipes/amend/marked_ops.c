@@ -110,7 +110,7 @@ static const struct task *next_on_stream(struct builder *builder, const struct m
 {
     struct ca_rows tasks = CA_ALL_ROWS(task, builder->rank);
     size_t *next = ca_map_put(&builder->streams, CA_KEY(stream));
-    size_t earliest = rows_before(tasks, marker->start_ns);
+    size_t earliest = ca_count_before(tasks, marker->start_ns);
     for (*next = CA_MAX(*next, earliest); *next < tasks.count;) {
         const struct task *task = ca_row(tasks, (*next)++);
         if (task->stream == stream && !CA_KNOWN(task->marker))

@@ -133,7 +133,7 @@ size_t dx_tile_at(const struct dx_activity *activity, ca_ns time)
 static ca_ns ready_time(const struct dx_activity *activity, const struct comm_op *op, ca_ns launch)
 {
     struct ca_rows kernels = CA_ALL_ROWS(kernel, activity->rank);
-    size_t low = rows_before(kernels, op->start_ns);
+    size_t low = ca_count_before(kernels, op->start_ns);
     for (size_t back = 1; back <= CA_MIN(low, FURTHEST); back++) {
         const struct kernel *kernel = ca_row(kernels, low - back);
         if (kernel->kind == CA_COMPUTE && kernel->launch_ns <= launch)
@@ -225,7 +225,7 @@ static void find_block(struct dx_call *call, const ca_intervals *gaps, ca_ns lea
 static void look_past_side_work(const struct dx_activity *activity, struct dx_call *call)
 {
     struct ca_rows kernels = CA_ALL_ROWS(kernel, activity->rank);
-    size_t at = rows_before(kernels, call->end), next = at;
+    size_t at = ca_count_before(kernels, call->end), next = at;
     const struct kernel *resumed;
     while ((resumed = ca_row_at(kernels, (int64_t)next)) && !is_work_kernel(resumed) &&
            next - at < FURTHEST)

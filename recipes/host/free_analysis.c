@@ -97,7 +97,7 @@ static void find_previous_tasks(struct ca_rows tasks, gap_list *gaps)
 {
     ca_sort_rows(&gap_table, gaps->items, gaps->count, "start");
     CA_EACH (task, task, tasks) {
-        size_t at = rows_before(ROWS_IN(gaps), task->end_ns);
+        size_t at = ca_count_before(ROWS_IN(gaps), task->end_ns);
         if (at >= gaps->count)
             continue;
         const struct task *best = ca_row_at(tasks, gaps->items[at].previous);

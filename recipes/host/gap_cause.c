@@ -133,7 +133,7 @@ struct gap_cause gap_cause_of(struct ca_arena *arena, const struct ca_rank *rank
         return without_times(inside);
     gap = lull.time;
     before = lull.before;
-    const struct task *after = ca_row_at(tasks, (int64_t)rows_before(tasks, gap.end));
+    const struct task *after = ca_row_at(tasks, (int64_t)ca_count_before(tasks, gap.end));
     if (!before || !after)
         return without_times("Skip free analysis due to no prev or next task.");
     struct dispatch previous = dispatch_of(rank, before), next = dispatch_of(rank, after);

@@ -63,8 +63,9 @@ static bool keep_readings(struct ca_job *job, const struct ca_rank *log)
 
 static readings between(const readings *all, ca_ns start, ca_ns end)
 {
-    size_t first = rows_before(ROWS_IN(all), start);
-    return (readings){all->items + first, CA_MAX(rows_before(ROWS_IN(all), end), first) - first};
+    size_t first = ca_count_before(ROWS_IN(all), start);
+    return (readings){all->items + first,
+                      CA_MAX(ca_count_before(ROWS_IN(all), end), first) - first};
 }
 
 struct mean {

@@ -123,13 +123,14 @@ static void share_out(struct passing *passing)
     struct ca_input *input = passing->census.input;
     errand_list own = {0};
     CA_FOR (errand, &passing->wanted) {
+        if (errand->source->reader.process == CA_LEADER) {
+            CA_PUSH(input->arena, &own, *errand);
+            continue;
+        }
         struct ca_packer parcel = ca_packer_in(&passing->mail.arena);
         ca_pack_int(&parcel, (int64_t)errand->position);
         ca_pack_source(&parcel, errand->source);
-        if (errand->source->reader.process == CA_LEADER)
-            CA_PUSH(input->arena, &own, *errand);
-        else
-            ca_post(&passing->mail, errand->source->reader.process, errand->position, &parcel);
+        ca_post(&passing->mail, errand->source->reader.process, errand->position, &parcel);
     }
     ca_deliver(&passing->mail, CA_FROM_LEADER);
     for (struct ca_unpacker parcel; ca_next_parcel(&passing->mail, &parcel);) {

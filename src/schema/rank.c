@@ -206,19 +206,6 @@ struct ca_rows ca_rank_all_rows(const struct ca_rank *rank, const struct ca_tabl
     return rows_of((const struct ca_rank_data *)rank, index);
 }
 
-size_t ca_count_before(struct ca_rows rows, ca_ns time)
-{
-    size_t low = 0, high = rows.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (time_at(rows, middle, 0) < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 struct ca_rows ca_rank_rows(const struct ca_rank *rank, const struct ca_table *table)
 {
     struct ca_rows rows = ca_rank_all_rows(rank, table);

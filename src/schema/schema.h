@@ -95,8 +95,6 @@ size_t ca_filter_rows(struct ca_rank_data *data, enum ca_schema_index index,
                       bool (*keep)(const void *row, const void *context), const void *context);
 /* Sorts the tables of events by time, the longer first on a tie, and keeps references right. */
 void ca_sort_events(struct ca_rank_data *data, size_t threads);
-/* How many of some sorted events begin before a time. */
-size_t ca_count_before(struct ca_rows rows, ca_ns time);
 /* Narrows what recipes see to one step. False if the rank has no such step. */
 bool ca_select_step(struct ca_rank_data *data, int32_t step);
 /* Adds what ca_keep_selected_step() takes: the step of every needed table. */

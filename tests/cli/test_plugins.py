@@ -1,4 +1,6 @@
 """Recipes of the user's own, built outside the tree as docs/writing-recipes.md says."""
+import signal
+
 import pytest
 
 from kineto import KinetoRank
@@ -41,6 +43,18 @@ def test_a_wrong_plug_in_is_named(clusteran, data, plugins, old, new, words):
     build_plugin(plugins, C_EXAMPLE.replace(old, new))
     stderr = clusteran.run("all", data, "--recipe_path", plugins, status=1).stderr
     assert "op_skew.so" in stderr and words in stderr
+
+
+def test_a_consumed_table_serves_its_reduce_stage_and_no_later_one(clusteran, data, plugins):
+    consuming = C_EXAMPLE.replace('.key = "op_type"', '.key = "op_type", .is_consumed = true')
+    build_plugin(plugins, consuming)
+    result = clusteran.run("op_skew", data, "--recipe_path", plugins)
+    assert result.select("SELECT * FROM op_skew") == [("gemm", 1, 30000), ("relu", 0, 2000)]
+
+    stage = "{.reduce = reduce, .over = &total_table}"
+    build_plugin(plugins, consuming.replace(stage, f"{stage}, {stage}"))
+    stderr = clusteran.run("op_skew", data, "--recipe_path", plugins, status=-signal.SIGABRT).stderr
+    assert "total is used after the reduce stage that consumed it" in stderr
 
 
 def test_a_failing_recipe_does_not_cost_the_others(clusteran, data, plugins):

@@ -1,9 +1,8 @@
 /* The leader's cues. follow.c reads them. */
 #include "base/hash.h"
+#include "base/library.h"
 #include "base/path.h"
 #include "engine/together/together.h"
-
-#include <dlfcn.h>
 
 static bool leads(void)
 {
@@ -13,14 +12,13 @@ static bool leads(void)
 uint64_t ca_fingerprint(const struct ca_engine *engine)
 {
     uint64_t hash = ca_hash_file("/proc/self/exe", SIZE_MAX);
-    Dl_info program, home;
     CA_FOR (instance, &engine->instances) {
         const struct ca_recipe *recipe = (*instance)->recipe;
         hash = ca_mix(hash, ca_hash_bytes(recipe->name, strlen(recipe->name)));
         hash = ca_mix(hash, (uint64_t)(*instance)->side << 1 | (*instance)->is_exported);
-        if (dladdr(&ca_team, &program) && dladdr(recipe, &home) &&
-            home.dli_fbase != program.dli_fbase)
-            hash = ca_mix(hash, ca_hash_file(home.dli_fname, SIZE_MAX));
+        const char *plug_in = ca_home_of(recipe).library;
+        if (plug_in)
+            hash = ca_mix(hash, ca_hash_file(plug_in, SIZE_MAX));
     }
     return ca_mix(hash, engine->request->baseline.path != NULL);
 }

@@ -2,10 +2,9 @@
  * Tables whose rows lie on several processes. Each process numbers its stretches of rows by the
  * round and the rank or key that made them, so the order of one process can always be restored.
  */
+#include "base/library.h"
 #include "base/path.h"
 #include "engine/together/together.h"
-
-#include <dlfcn.h>
 
 enum { ROUND_SHIFT = 48, SAMPLES_PER_PROCESS = 64 };
 
@@ -88,12 +87,11 @@ static void post_shelf(struct ca_job *job, struct ca_shelf *shelf, const struct 
 static const char *tag_of(struct ca_arena *arena, const struct ca_shelf *shelf)
 {
     const struct ca_table *table = shelf->store.table;
-    Dl_info program, home;
-    if (!dladdr(&ca_team, &program) || !dladdr(table, &home))
-        return ca_format(arena, "%d %s", shelf->side, table->id); /* made at run time */
-    return ca_format(arena, "%d %s %td %s", shelf->side, table->id,
-                     (const char *)table - (const char *)home.dli_fbase,
-                     home.dli_fbase == program.dli_fbase ? "" : ca_base_name(home.dli_fname));
+    struct ca_home home = ca_home_of(table);
+    if (!home.is_known)
+        return ca_format(arena, "%d %s", shelf->side, table->id);
+    return ca_format(arena, "%d %s %td %s", shelf->side, table->id, home.offset,
+                     home.library ? ca_base_name(home.library) : "");
 }
 
 void ca_collect_table(struct ca_engine *engine, struct ca_shelf *shelf)
