@@ -64,7 +64,8 @@ struct ca_table {
     const char *csv;
     const char *csv_time_unit; /* "Us" or "Ms": CSV rescales and renames the columns named *Ns */
     bool keep_empty;           /* is written even without rows */
-    bool is_consumed;        /* its rows are freed after the reduce stage over it, their last use */
+    /* Its rows are freed after the reduce stage over it. Older plug-ins have padding here. */
+    bool is_consumed;
     const char *recorded_by; /* schema tables: the profiler setting that records these facts */
 };
 

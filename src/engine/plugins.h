@@ -11,5 +11,6 @@ CA_MUST_USE bool ca_load_plugins(struct ca_arena *arena, const char *directory,
 /* sql_recipe.c. NULL if the file cannot be read. */
 const struct ca_recipe *ca_read_sql_recipe(struct ca_arena *arena, const char *path,
                                            struct ca_error *err);
+bool ca_is_sql_recipe(const struct ca_recipe *recipe);
 
 #endif

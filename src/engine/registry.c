@@ -53,6 +53,13 @@ static bool check_stage(const struct ca_stage *stage, struct ca_error *err)
     return !stage->over || check_table(stage->over, err);
 }
 
+static bool check_result(const struct ca_table *table, struct ca_error *err)
+{
+    return (!table->is_consumed ||
+            ca_fail(err, "its table %s cannot be both consumed and exported", table->id)) &&
+           check_table(table, err);
+}
+
 bool ca_check_recipe(const struct ca_recipe *recipe, struct ca_error *err)
 {
     bool ok = recipe->summary || ca_fail(err, "it has no summary");
@@ -60,6 +67,8 @@ bool ca_check_recipe(const struct ca_recipe *recipe, struct ca_error *err)
          ok && stage && (stage->map || stage->reduce || stage->once); stage++)
         ok = check_stage(stage, err);
     for (const struct ca_table *const *table = recipe->writes; ok && table && *table; table++)
-        ok = check_table(*table, err);
+        ok = check_result(*table, err);
+    for (const struct ca_chart *chart = recipe->charts; ok && chart && chart->table; chart++)
+        ok = check_result(chart->table, err);
     return ok || ca_context(err, "the recipe %s", recipe->name);
 }

@@ -1,5 +1,6 @@
 /* One run from start to end. */
 #include "base/log.h"
+#include "engine/plugins.h"
 #include "engine/together/together.h"
 
 #include <stdlib.h>
@@ -107,6 +108,15 @@ static bool run_and_publish(struct ca_engine *engine, struct ca_arena *arena,
     return true;
 }
 
+static size_t memory_for_reading(const struct ca_engine *engine)
+{
+    CA_FOR (instance, &engine->instances)
+        if (ca_is_sql_recipe((*instance)->recipe)) /* it keeps all the ranks that fit */
+            return ca_memory_for_ranks(&engine->request->resources);
+    return CA_MAX(ca_memory_to_pass_over(&engine->inputs[CA_CURRENT]),
+                  ca_memory_to_pass_over(&engine->inputs[CA_BASELINE]));
+}
+
 static bool run_in_output(struct ca_engine *engine, struct ca_arena *arena,
                           struct ca_outcome *outcome)
 {
@@ -115,9 +125,7 @@ static bool run_in_output(struct ca_engine *engine, struct ca_arena *arena,
     if (ok) {
         /* Beside the results by default, since /tmp is often memory. */
         ca_spill_init(&engine->spill, ca_or(getenv("TMPDIR"), request->output_directory),
-                      request->resources.memory_limit,
-                      CA_MAX(ca_memory_to_pass_over(&engine->inputs[CA_CURRENT]),
-                             ca_memory_to_pass_over(&engine->inputs[CA_BASELINE])));
+                      request->resources.memory_limit, memory_for_reading(engine));
         ok = run_and_publish(engine, arena, outcome);
         ca_free_shelves(engine);
         ca_spill_close(&engine->spill);

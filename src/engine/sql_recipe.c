@@ -139,6 +139,13 @@ static bool run(struct ca_job *job)
            ca_job_fail(job, "%s has neither a SELECT nor a CREATE TABLE", self->path);
 }
 
+static const struct ca_stage stages[] = {{.once = run}, {0}};
+
+bool ca_is_sql_recipe(const struct ca_recipe *recipe)
+{
+    return recipe->stages == stages;
+}
+
 /* The first comment line is the summary, and those after it are the documentation. */
 static void read_comments(struct ca_arena *arena, struct ca_text text, struct ca_recipe *recipe)
 {
@@ -158,7 +165,6 @@ static void read_comments(struct ca_arena *arena, struct ca_text text, struct ca
 const struct ca_recipe *ca_read_sql_recipe(struct ca_arena *arena, const char *path,
                                            struct ca_error *err)
 {
-    static const struct ca_stage stages[] = {{.once = run}, {0}};
     struct ca_text text;
     if (!ca_read_text_file(arena, path, &text, err))
         return NULL;

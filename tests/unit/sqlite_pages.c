@@ -92,6 +92,7 @@ static const char *make_table(const char *definition, int others)
     unlink(path);
     sqlite3_open(path, &db);
     run_sql(db, "PRAGMA page_size = 512; PRAGMA synchronous = OFF; BEGIN");
+    run_sql(db, "CREATE TABLE first (a TEXT)");
     while (others--)
         run_sql(db, ca_format(&arena, "CREATE TABLE o%d (%s_ TEXT)", others, random_text()));
     run_sql(db, ca_format(&arena,
@@ -134,6 +135,25 @@ TEST(only_simple_tables_are_described_without_the_library)
         const char *rows = dump(path, false, INT64_MIN, INT64_MAX);
         assert_true(ca_contains(rows, "1:4,0:,3:y,1:2,"));
         assert_string_equal(rows, dump(path, true, INT64_MIN, INT64_MAX));
+    }
+}
+
+/* Bit by bit, since a table that is taken for absent gives wrong results without a word. */
+TEST(a_damaged_catalogue_hides_a_table_only_if_it_does_from_the_library)
+{
+    enum { PAGE_SIZE = 512 };
+    struct ca_text whole;
+    const char *path = make_table("t (a INTEGER, id INTEGER, b TEXT)", 0);
+    assert_true(ca_read_text_file(&arena, path, &whole, &(struct ca_error){{0}}));
+    char *bytes = ca_copy(&arena, whole.ptr, whole.len);
+    for (size_t bit = 0; bit < 8 * (size_t)PAGE_SIZE; bit++) {
+        if (!whole.ptr[bit / 8])
+            continue;
+        bytes[bit / 8] = (char)(whole.ptr[bit / 8] ^ 1 << bit % 8);
+        path = write_scratch_file("damaged.db", bytes, whole.len);
+        bytes[bit / 8] = whole.ptr[bit / 8];
+        if (ca_same_text(dump(path, false, INT64_MIN, INT64_MAX), ""))
+            assert_non_null(dump(path, true, INT64_MIN, INT64_MAX));
     }
 }
 
@@ -233,5 +253,6 @@ TEST(written_pages_are_a_sound_database)
 
 RUN(CASE(pages_read_as_the_library_reads_them),
     CASE(only_simple_tables_are_described_without_the_library),
+    CASE(a_damaged_catalogue_hides_a_table_only_if_it_does_from_the_library),
     CASE(only_the_unwanted_long_row_is_left_out), CASE(damaged_pages_never_crash_and_are_noticed),
     CASE(written_pages_are_a_sound_database))

@@ -128,10 +128,12 @@ static bool look_at_file(struct ca_search *search, const char *path)
 
 static void probe_files(struct walk *walk)
 {
+    struct ca_arena scratch = {0};
     const struct ca_finding *findings =
-        ca_scout(walk->scouts, &walk->listings[0], &walk->files, look_at_file);
+        ca_scout(walk->scouts, &scratch, &walk->files, look_at_file);
     for (size_t i = 0; i < walk->files.count; i++)
         ca_adopt_finding(walk->search, &findings[i]);
+    ca_arena_free(&scratch);
 }
 
 static void search_directory(struct ca_search *search, size_t threads)

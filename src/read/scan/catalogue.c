@@ -7,51 +7,6 @@
 #include <sqlite3.h>
 #include <strings.h>
 
-static bool list_from_pages(struct ca_db *db)
-{
-    enum { TYPE, NAME, ROOT, SQL };
-    static const struct ca_page_query schema = {1, 5, -1, INT64_MIN, INT64_MAX};
-    struct ca_scan scan = {db, "sqlite_master", 4, {0, 1, 3, 4}};
-    struct ca_page_cursor *cursor = ca_pages_scan(db->pages, &schema, &scan);
-    bool is_sound = true;
-    while (ca_pages_next(cursor, &scan)) {
-        if (!ca_text_is(ca_scan_text(&scan, TYPE), "table"))
-            continue;
-        struct ca_db_table table = {ca_text_copy(db->arena, ca_scan_text(&scan, NAME)),
-                                    ca_text_copy(db->arena, ca_scan_text(&scan, SQL)),
-                                    ca_scan_int(&scan, ROOT)};
-        is_sound &= table.root_page > 1 && table.root_page <= UINT32_MAX &&
-                    ca_starts_with(table.sql, "CREATE TABLE ");
-        CA_PUSH(db->arena, &db->tables, table);
-    }
-    return is_sound && !db->failed && db->tables.count;
-}
-
-static const char *copy_column(struct ca_db *db, sqlite3_stmt *row, int column)
-{
-    return ca_copy_string(db->arena, ca_or((const char *)sqlite3_column_text(row, column), ""));
-}
-
-static bool list_with_library(struct ca_db *db)
-{
-    sqlite3_stmt *rows =
-        ca_db_prepare(db, "SELECT name, sql, rootpage FROM sqlite_master WHERE type = 'table'");
-    while (rows && ca_db_step(db, rows))
-        CA_PUSH(db->arena, &db->tables,
-                (struct ca_db_table){copy_column(db, rows, 0), copy_column(db, rows, 1),
-                                     sqlite3_column_int64(rows, 2)});
-    return !db->failed;
-}
-
-bool ca_read_catalogue(struct ca_db *db)
-{
-    if (db->pages && ca_pages_have_ordinary_header(db->pages) && list_from_pages(db))
-        return true;
-    db->tables.count = 0;
-    db->failed = false; /* the library has the last word */
-    return list_with_library(db);
-}
-
 static bool is_name_character(char c)
 {
     return c == '_' || ca_is_digit(c) || (ca_lower(c) >= 'a' && ca_lower(c) <= 'z');
@@ -92,6 +47,71 @@ static struct ca_text take_name(const char **at)
     return take_sign(at, '"') ? name : (struct ca_text){0};
 }
 
+/* The name in CREATE TABLE NAME; empty for any other text. */
+static struct ca_text take_heading(const char **at)
+{
+    return take_keyword(at, "CREATE") && take_keyword(at, "TABLE") ? take_name(at)
+                                                                   : (struct ca_text){0};
+}
+
+/* The columns of sqlite_master, and its rowid. */
+enum { ENTRY_TYPE, ENTRY_NAME, ENTRY_TABLE, ENTRY_ROOT, ENTRY_SQL, ENTRY_ROWID, ENTRY_SIZE };
+
+/* False if the entry contradicts itself or the earlier ones: damage must not hide a table. */
+static bool take_entry(struct ca_db *db, const struct ca_scan *entry)
+{
+    struct ca_text type = ca_scan_text(entry, ENTRY_TYPE);
+    const char *owner = ca_text_copy(db->arena, ca_scan_text(entry, ENTRY_TABLE));
+    if (ca_text_is(type, "index") || ca_text_is(type, "trigger"))
+        return ca_db_has_table(db, owner);
+    if (!ca_text_is(type, "table"))
+        return ca_text_is(type, "view");
+    const char *sql = ca_text_copy(db->arena, ca_scan_text(entry, ENTRY_SQL));
+    int64_t root_page = ca_scan_int(entry, ENTRY_ROOT);
+    CA_PUSH(db->arena, &db->tables, (struct ca_db_table){owner, sql, root_page});
+    return root_page > 1 && root_page <= UINT32_MAX && *owner &&
+           ca_text_is(ca_scan_text(entry, ENTRY_NAME), owner) &&
+           ca_text_is(take_heading(&sql), owner);
+}
+
+static bool list_from_pages(struct ca_db *db)
+{
+    static const struct ca_page_query query = {1, ENTRY_SIZE, ENTRY_ROWID, INT64_MIN, INT64_MAX};
+    struct ca_scan entry = {db, "sqlite_master", ENTRY_SIZE};
+    for (int i = 0; i < ENTRY_SIZE; i++)
+        entry.sources[i] = i;
+    struct ca_page_cursor *cursor = ca_pages_scan(db->pages, &query, &entry);
+    for (int64_t last = 0; ca_pages_next(cursor, &entry); last = ca_scan_int(&entry, ENTRY_ROWID))
+        if (ca_scan_int(&entry, ENTRY_ROWID) <= last || !take_entry(db, &entry))
+            return false;
+    return !db->failed && db->tables.count;
+}
+
+static const char *copy_column(struct ca_db *db, sqlite3_stmt *row, int column)
+{
+    return ca_copy_string(db->arena, ca_or((const char *)sqlite3_column_text(row, column), ""));
+}
+
+static bool list_with_library(struct ca_db *db)
+{
+    sqlite3_stmt *rows =
+        ca_db_prepare(db, "SELECT name, sql, rootpage FROM sqlite_master WHERE type = 'table'");
+    while (rows && ca_db_step(db, rows))
+        CA_PUSH(db->arena, &db->tables,
+                (struct ca_db_table){copy_column(db, rows, 0), copy_column(db, rows, 1),
+                                     sqlite3_column_int64(rows, 2)});
+    return !db->failed;
+}
+
+bool ca_read_catalogue(struct ca_db *db)
+{
+    if (db->pages && ca_pages_have_ordinary_header(db->pages) && list_from_pages(db))
+        return true;
+    db->tables.count = 0;
+    db->failed = false; /* the library has the last word */
+    return list_with_library(db);
+}
+
 /* NAME TYPE [PRIMARY KEY] */
 static bool take_column(struct ca_arena *arena, const char **at, struct ca_db_columns *columns)
 {
@@ -112,8 +132,7 @@ static bool parse_simple_table(struct ca_arena *arena, const char *at,
 {
     enum { MOST_COLUMNS = 2000 }; /* the library's limit */
     *columns = (struct ca_db_columns){.rowid_column = -1, .is_plain = true};
-    bool ok = take_keyword(&at, "CREATE") && take_keyword(&at, "TABLE") && take_name(&at).len &&
-              take_sign(&at, '(') && take_column(arena, &at, columns);
+    bool ok = take_heading(&at).len && take_sign(&at, '(') && take_column(arena, &at, columns);
     while (ok && take_sign(&at, ','))
         ok = columns->names.count < MOST_COLUMNS && take_column(arena, &at, columns);
     return ok && take_sign(&at, ')') && !*at;
