@@ -109,15 +109,30 @@ static size_t count_at_most(const int64_t *values, size_t count, int64_t limit)
     return (size_t)(base - values) + (count && *base <= limit);
 }
 
-/* Narrows every target sixteenfold with one look at each run. False once all are found. */
-static bool narrow(struct pool *pool, struct target *targets)
+static bool is_like_previous(const struct target *targets, size_t at)
+{
+    return at && targets[at].low == targets[at - 1].low && targets[at].high == targets[at - 1].high;
+}
+
+static void count_up_to_pivots(struct pool *pool, struct target *targets)
 {
     for (size_t row = 0, count; row < pool->rows.count; row++) {
         const int64_t *values = run_at(pool, row, &count);
-        for (struct target *t = targets; t < targets + TARGET_COUNT; t++)
-            for (size_t pivot = 0; t->low < t->high && pivot < PIVOT_COUNT; pivot++)
-                t->at_most[pivot] += count_at_most(values, count, pivot_of(t, pivot));
+        for (size_t at = 0; at < TARGET_COUNT; at++) {
+            struct target *t = &targets[at];
+            if (is_like_previous(targets, at))
+                memcpy(t->at_most, targets[at - 1].at_most, sizeof t->at_most);
+            else if (t->low < t->high)
+                for (size_t pivot = 0; pivot < PIVOT_COUNT; pivot++)
+                    t->at_most[pivot] += count_at_most(values, count, pivot_of(t, pivot));
+        }
     }
+}
+
+/* Narrows every target sixteenfold with one look at each run. False once all are found. */
+static bool narrow(struct pool *pool, struct target *targets)
+{
+    count_up_to_pivots(pool, targets);
     bool is_open = false;
     for (struct target *t = targets; t < targets + TARGET_COUNT; t++) {
         size_t pivot = 0;

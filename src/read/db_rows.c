@@ -4,20 +4,9 @@
 
 void ca_define(struct ca_dictionary *dictionary, int64_t id, ca_str text)
 {
-    size_t count = dictionary->texts.count;
     if (!CA_KNOWN(id))
         return;
-    if (!count)
-        dictionary->first_id = (uint64_t)id;
-    uint64_t place = (uint64_t)id - dictionary->first_id;
-    if (place < dictionary->counted) {
-        dictionary->texts.items[place] = text;
-        return;
-    }
-    if (place == count && dictionary->counted == count)
-        dictionary->counted++;
-    else
-        ca_id_set(&dictionary->rows, id, (int32_t)count);
+    ca_id_set(&dictionary->rows, id, (int32_t)dictionary->texts.count);
     CA_PUSH(dictionary->rows.pages.arena, &dictionary->texts, text);
 }
 

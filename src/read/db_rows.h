@@ -8,8 +8,6 @@
 /* A table of (id, text), such as STRING_IDS. */
 struct ca_dictionary {
     ca_str_vec texts;
-    /* Ids mostly count up from the first, and only those after a break need the map. */
-    uint64_t first_id, counted;
     struct ca_id_map rows;
 };
 
@@ -26,9 +24,6 @@ struct ca_dictionary ca_read_dictionary(struct ca_loader *loader, struct ca_db *
 
 static inline ca_str ca_look_up(struct ca_dictionary *dictionary, int64_t id)
 {
-    uint64_t place = (uint64_t)id - dictionary->first_id;
-    if (place < dictionary->counted)
-        return dictionary->texts.items[place];
     int32_t row = ca_id_get(&dictionary->rows, id);
     return CA_KNOWN(row) ? dictionary->texts.items[row] : NULL;
 }

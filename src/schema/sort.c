@@ -93,26 +93,41 @@ void ca_sort_addresses(const struct ca_order *order, struct ca_keyed *items, siz
     }
 }
 
+static inline void swap_pieces(char *a, char *b, size_t size)
+{
+    char held[16];
+    memcpy(held, a, size);
+    memcpy(a, b, size);
+    memcpy(b, held, size);
+}
+
+/* Pieces of fixed sizes stay in registers. Rows are made of columns of 4 or 8 bytes. */
+static void swap_rows(char *a, char *b, size_t size)
+{
+    size_t at = 0;
+    for (; at + 16 <= size; at += 16)
+        swap_pieces(a + at, b + at, 16);
+    for (; at < size; at += 4)
+        swap_pieces(a + at, b + at, 4);
+}
+
 /*
  * Fills the places in turn, by swaps. Following the permutation's cycles would copy less, but jump
  * all over a large table, and wait for memory at each row.
  */
 void ca_permute_rows(void *rows, size_t row_size, struct ca_keyed *items, size_t count)
 {
-    char *base = rows, *held = ca_realloc(NULL, 1, row_size);
+    char *base = rows;
     for (size_t at = 0; at < count; at++)
         items[items[at].row].key = at; /* where the row that lies there belongs */
     for (size_t at = 0; at < count; at++) {
         size_t from = items[at].row, home = items[at].key;
         if (from == at)
             continue;
-        memcpy(held, base + at * row_size, row_size);
-        memcpy(base + at * row_size, base + from * row_size, row_size);
-        memcpy(base + from * row_size, held, row_size);
+        swap_rows(base + at * row_size, base + from * row_size, row_size);
         items[home].row = from;
         items[from].key = home;
     }
-    free(held);
 }
 
 void ca_sort_rows(const struct ca_table *table, void *rows, size_t count, const char *order)

@@ -254,7 +254,12 @@ static void read_tasks(struct device_reader *reader)
         !ca_scan_open(&scan, reader->file->db, "TASK", task_columns(loader)))
         return;
     ca_str copy_type = ca_keep_string(loader, "MEMCPY_ASYNC");
+    bool wants_every_task = completes_others || CA_WANTS(loader, task);
     while (ca_scan_next(&scan)) {
+        ca_str type = ca_look_up(&reader->file->strings, ca_scan_int(&scan, TYPE));
+        if (!wants_every_task && type != copy_type &&
+            !CA_KNOWN(ca_id_get(&reader->kernels, ca_scan_int(&scan, GLOBAL_ID))))
+            continue;
         struct task task = {
             .start_ns = ca_scan_int(&scan, START),
             .end_ns = ca_scan_int(&scan, END),
@@ -263,7 +268,7 @@ static void read_tasks(struct device_reader *reader)
             .device = ca_small_id(ca_scan_int(&scan, DEVICE)),
             .stream = ca_small_id(ca_scan_int(&scan, STREAM)),
             .model_id = ca_small_id(ca_scan_int(&scan, MODEL)),
-            .type = ca_look_up(&reader->file->strings, ca_scan_int(&scan, TYPE)),
+            .type = type,
             .connection = ca_scan_int(&scan, CONNECTION),
         };
         task.marker = ca_id_get(&reader->file->markers, task.connection);
