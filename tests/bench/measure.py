@@ -2,8 +2,10 @@
 import gzip
 import os
 import re
+import resource
 import shutil
 import subprocess
+import sys
 import time
 from dataclasses import dataclass
 
@@ -12,6 +14,8 @@ from harness import WORK
 SCRATCH = WORK / "scratch"
 LOGS = WORK / "logs"
 BLOCK = 1 << 20
+WARMING_RUNS = 5
+TRICKLE = 10  # MB/s from the disk, which cost a run next to nothing
 
 
 @dataclass
@@ -19,6 +23,7 @@ class Cost:
     wall: float = 0  # seconds
     cpu: float = 0
     peak_mib: float = 0  # of the largest process
+    disk_mb: float = 0  # that were not in the cache
 
 
 class Failed(Exception):
@@ -30,6 +35,27 @@ def read_through(file):
     return sum(iter(lambda: file.readinto(buffer), 0))
 
 
+def with_warm_cache(run):
+    """The Cost that `run` returns once its files are in the cache, which may take several reads."""
+    for _ in range(WARMING_RUNS):
+        cost = run()
+        if cost.disk_mb < TRICKLE * cost.wall:
+            return cost
+    print(f"The input does not stay in the cache: {cost.disk_mb:.0f} MB came from the disk", file=sys.stderr)
+    return cost
+
+
+def read_files(files):
+    buffer = bytearray(BLOCK)
+    start, blocks = time.perf_counter(), resource.getrusage(resource.RUSAGE_SELF).ru_inblock
+    for file in files:
+        with open(file, "rb", buffering=0) as stream:
+            while stream.readinto(buffer):
+                pass
+    blocks = resource.getrusage(resource.RUSAGE_SELF).ru_inblock - blocks
+    return Cost(wall=time.perf_counter() - start, disk_mb=blocks * 512 / 1e6)
+
+
 def read_input(directories, pattern):
     """The files' size in MB, unpacked, and the seconds that one thread needs to read them from the cache."""
     files = [file for directory in directories for file in directory.rglob(pattern) if file.is_file()]
@@ -37,13 +63,7 @@ def read_input(directories, pattern):
     for file in files:
         with (gzip.open if file.suffix == ".gz" else open)(file, "rb") as stream:
             size += read_through(stream)
-    buffer = bytearray(BLOCK)
-    start = time.perf_counter()
-    for file in files:
-        with open(file, "rb", buffering=0) as stream:
-            while stream.readinto(buffer):
-                pass
-    return size / 1e6, time.perf_counter() - start
+    return size / 1e6, with_warm_cache(lambda: read_files(files)).wall
 
 
 def link_or_copy(source, destination):
@@ -63,6 +83,7 @@ def run_once(words, log, cost):
     if process.returncode:
         raise Failed(f"exit status {process.returncode}; see {log.name}")
     cost.cpu += usage.ru_utime + usage.ru_stime
+    cost.disk_mb += usage.ru_inblock * 512 / 1e6
     cost.peak_mib = max(cost.peak_mib, int(report.read_text()) / 1024)
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path
 
-from measure import SCRATCH, Cost, Failed, measure, read_input
+from measure import SCRATCH, Cost, Failed, measure, read_input, with_warm_cache
 from program import BINARY
 
 SMALL, FULL = (os.environ.get(name, "") not in ("", "0") for name in ("SMALL", "FULL"))
@@ -58,9 +58,12 @@ class Side:
     on_copies: bool
     costs: list = field(default_factory=list)
 
+    def run(self):
+        return measure(self.log_name, PROGRAMS[self.tool], self.commands, self.paths, self.on_copies)
+
     def run_unless_done(self):
         if sum(cost.wall for cost in self.costs) < ENOUGH_SECONDS:
-            self.costs.append(measure(self.log_name, PROGRAMS[self.tool], self.commands, self.paths, self.on_copies))
+            self.costs.append(self.run() if self.on_copies else with_warm_cache(self.run))
 
     def median(self):
         return Cost(statistics.median(cost.wall for cost in self.costs),

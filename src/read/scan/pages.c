@@ -105,7 +105,7 @@ static uint32_t child_at(const struct ca_pages *file, const struct node *node, u
 /* Reads the later children of `parent` along with this page, as long as they lie close to it. */
 static const uint8_t *fetch(struct ca_pages *file, uint32_t number, const struct node *parent)
 {
-    enum { WIDEST_GAP = 3 };
+    enum { WIDEST_GAP = 2 };
     if (number - file->window_first >= file->window_count) {
         uint32_t last = number, most = READ_AHEAD_BYTES / file->page_size;
         for (uint32_t i = parent ? parent->next : 0; parent && i < parent->count; i++) {
