@@ -1,6 +1,7 @@
 /*
- * From a profiler's ids to row numbers, for joins. Such ids come in long runs with small gaps. Those
- * near the first lie in an array, and the others in small pages, the last of which is remembered.
+ * From a profiler's ids to row numbers, for joins. Such ids come in long runs with small gaps.
+ * Those near the first lie in an array, and the others in small pages, the last of which is
+ * remembered.
  */
 #ifndef CA_BASE_ID_MAP_H
 #define CA_BASE_ID_MAP_H

@@ -30,7 +30,8 @@ static bool holds(const struct ca_map *map, const struct ca_map_slot *slot, stru
     return true;
 }
 
-static inline struct ca_map_slot *find_slot(const struct ca_map *map, struct ca_key key, uint64_t hash)
+static inline struct ca_map_slot *find_slot(const struct ca_map *map, struct ca_key key,
+                                            uint64_t hash)
 {
     for (size_t at = hash;; at++) {
         struct ca_map_slot *slot = &map->slots[at & (map->slot_count - 1)];

@@ -4,27 +4,30 @@
 
 enum { SPAN = 64 };
 
-static void expect_latest_texts(int64_t lowest, size_t one_break_in)
+static void expect_latest_texts(int64_t highest, int64_t gap, size_t one_break_in)
 {
     struct ca_dictionary dictionary = ca_dictionary_in(&arena);
     ca_str latest[SPAN] = {0};
     size_t place = random_below(SPAN);
     for (size_t left = random_below(SPAN); left; left--) {
         latest[place] = ca_format(&arena, "%zu", left);
-        ca_define(&dictionary, lowest + (int64_t)place, latest[place]);
+        ca_define(&dictionary, highest - gap * (int64_t)(SPAN - 1 - place), latest[place]);
         ca_define(&dictionary, CA_NULL64, "unknown");
         place = random_below(one_break_in) ? (place + 1) % SPAN : random_below(SPAN);
     }
     for (place = 0; place < SPAN; place++)
-        assert_ptr_equal(ca_look_up(&dictionary, lowest + (int64_t)place), latest[place]);
+        assert_ptr_equal(ca_look_up(&dictionary, highest - gap * (int64_t)(SPAN - 1 - place)),
+                         latest[place]);
     assert_null(ca_look_up(&dictionary, CA_NULL64));
 }
 
 TEST(an_id_has_the_text_that_it_was_given_last)
 {
-    static const int64_t lowest[] = {0, -SPAN / 2, INT32_MAX - SPAN / 2, INT64_MAX - SPAN + 1};
+    static const int64_t highest[] = {SPAN, SPAN / 2, INT32_MAX + 9LL, INT64_MAX};
+    static const int64_t gaps[] = {1, 3, 75, 1 << 28}; /* 75 straddles the end of the array */
     for (size_t round = 0; round < 2000; round++)
-        expect_latest_texts(lowest[round % CA_COUNT(lowest)], 1 + random_below(SPAN));
+        expect_latest_texts(highest[random_below(CA_COUNT(highest))],
+                            gaps[random_below(CA_COUNT(gaps))], 1 + random_below(SPAN));
 }
 
 RUN(CASE(an_id_has_the_text_that_it_was_given_last))

@@ -222,8 +222,7 @@ static void resolve_connection(struct ca_profiler_db *reader, const struct ca_ke
 static void read_connections(struct ca_profiler_db *reader, struct ca_id_map *linked)
 {
     struct ca_scan scan;
-    if (!linked->count ||
-        !ca_scan_open(&scan, reader->db, "CONNECTION_IDS", "id, connectionId"))
+    if (!linked->count || !ca_scan_open(&scan, reader->db, "CONNECTION_IDS", "id, connectionId"))
         return;
     CA_VEC(struct ca_keyed) links = {0};
     while (ca_scan_next(&scan)) {
