@@ -38,6 +38,7 @@ static inline void ca_id_set(struct ca_id_map *map, int64_t id, int32_t row)
     if (!CA_KNOWN(id))
         return;
     uint64_t place = (uint64_t)id - map->near_start;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no place is below an empty array's count
     *(place < map->near.count ? &map->near.items[place] : ca_id_make_room(map, id)) = row + 1;
     map->count++;
 }
@@ -46,6 +47,7 @@ static inline void ca_id_set(struct ca_id_map *map, int64_t id, int32_t row)
 static inline int32_t ca_id_get(struct ca_id_map *map, int64_t id)
 {
     uint64_t place = (uint64_t)id - map->near_start;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no place is below an empty array's count
     int32_t stored = place < map->near.count ? map->near.items[place] : 0;
     if (!stored && map->pages.values.count) {
         if (map->last_number != id >> CA_ID_PAGE_BITS) {
