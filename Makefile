@@ -17,7 +17,8 @@ LIBRARIES = sqlite3 libcjson xlsxwriter libpcre2-8 zlib libarchive
 ISAL = $(if $(NO_ISAL),,$(shell $(PKG_CONFIG) --exists libisal && echo libisal))
 LIBRARY_CFLAGS = $(eval LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell \
     $(PKG_CONFIG) --cflags $(LIBRARIES) $(ISAL))) $(if $(ISAL),-DCA_HAVE_ISAL))$(LIBRARY_CFLAGS)
-LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES) $(ISAL)) -lm -ldl -pthread
+# The program loads libarchive when it needs it.
+LIBS = $(shell $(PKG_CONFIG) --libs $(filter-out libarchive,$(LIBRARIES)) $(ISAL)) -lm -ldl -pthread
 
 WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wvla -Wstrict-prototypes \
     -Wmissing-prototypes -Wno-missing-field-initializers $(if $(WERROR),-Werror)

@@ -10,10 +10,9 @@
 #include "base/path.h"
 #include "base/temporary.h"
 #include "read/discover/discover.h"
+#include "read/libarchive.h"
 #include "read/scan/gunzip.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
@@ -27,6 +26,7 @@ enum {
 };
 
 struct unpacking {
+    struct ca_libarchive library;
     struct archive *archive;
     const char *path, *directory;
     int64_t size;             /* of the archive */
@@ -65,9 +65,11 @@ static bool leads_outside(const char *path, int *depth)
     return false;
 }
 
-static bool points_outside(struct archive_entry *entry, const char *name)
+static bool points_outside(const struct unpacking *unpacking, struct archive_entry *entry,
+                           const char *name)
 {
-    const char *symbolic = archive_entry_symlink(entry), *hard = archive_entry_hardlink(entry);
+    const char *symbolic = unpacking->library.entry_symlink(entry),
+               *hard = unpacking->library.entry_hardlink(entry);
     int depth = 0;
     if (leads_outside(name, &depth))
         return true;
@@ -95,7 +97,7 @@ static void leave_out(struct unpacking *unpacking, const char *name, const char 
 
 static const char *library_error(const struct unpacking *unpacking)
 {
-    return ca_or(archive_error_string(unpacking->archive), "it ends too soon");
+    return ca_or(unpacking->library.error_string(unpacking->archive), "it ends too soon");
 }
 
 static bool explain_write_error(struct unpacking *unpacking, int problem)
@@ -127,7 +129,8 @@ static int create_file(struct unpacking *unpacking, char *path)
 static bool copy_data(struct unpacking *unpacking, int fd, bool *is_whole)
 {
     for (uint64_t offset = 0;;) {
-        la_ssize_t got = archive_read_data(unpacking->archive, unpacking->block, BLOCK_BYTES);
+        la_ssize_t got =
+            unpacking->library.read_data(unpacking->archive, unpacking->block, BLOCK_BYTES);
         *is_whole = got == 0;
         if (got <= 0)
             return true;
@@ -136,7 +139,8 @@ static bool copy_data(struct unpacking *unpacking, int fd, bool *is_whole)
         if (!ca_write_at(fd, unpacking->block, (size_t)got, offset))
             return explain_write_error(unpacking, errno);
         offset += (uint64_t)got;
-        ca_progress("unpacking, MiB", (size_t)archive_filter_bytes(unpacking->archive, -1) >> 20,
+        ca_progress("unpacking, MiB",
+                    (size_t)unpacking->library.filter_bytes(unpacking->archive, -1) >> 20,
                     (size_t)unpacking->size >> 20);
     }
 }
@@ -167,7 +171,7 @@ static bool unpack_file(struct unpacking *unpacking, const char *name)
 
 static bool unpack_member(struct unpacking *unpacking, struct archive_entry *entry)
 {
-    const char *name = archive_entry_pathname(entry);
+    const char *name = unpacking->library.entry_pathname(entry);
     if (!take_room(unpacking, BYTES_OF_AN_ENTRY))
         return false;
     if (!name) {
@@ -175,19 +179,20 @@ static bool unpack_member(struct unpacking *unpacking, struct archive_entry *ent
                      "members whose names cannot be read are left out");
         return true;
     }
-    if (points_outside(entry, name))
+    if (points_outside(unpacking, entry, name))
         return ca_fail(unpacking->err,
                        "its member \"%s\" points outside it; if you trust it, unpack it yourself",
                        name);
-    if (archive_entry_size(entry) > unpacking->room) /* no need to write it to find that out */
+    if (unpacking->library.entry_size(entry) >
+        unpacking->room) /* no need to write it to find that out */
         return take_room(unpacking, unpacking->room + 1);
     while (ca_starts_with(name, "./"))
         name += 2;
-    if (archive_entry_symlink(entry) || archive_entry_hardlink(entry))
+    if (unpacking->library.entry_symlink(entry) || unpacking->library.entry_hardlink(entry))
         leave_out(unpacking, name, "link_in_archive", "links in an archive are not followed");
-    else if (archive_entry_filetype(entry) == AE_IFREG)
+    else if (unpacking->library.entry_filetype(entry) == AE_IFREG)
         return unpack_file(unpacking, name);
-    else if (archive_entry_filetype(entry) != AE_IFDIR)
+    else if (unpacking->library.entry_filetype(entry) != AE_IFDIR)
         leave_out(unpacking, name, "bad_member", "it is not a regular file");
     return true;
 }
@@ -197,7 +202,8 @@ static bool unpack_members(struct unpacking *unpacking)
     struct archive_entry *entry;
     size_t count = 0;
     int status;
-    while ((status = archive_read_next_header(unpacking->archive, &entry)) == ARCHIVE_OK ||
+    while ((status = unpacking->library.read_next_header(unpacking->archive, &entry)) ==
+               ARCHIVE_OK ||
            status == ARCHIVE_WARN) {
         ca_arena_reset(unpacking->scratch);
         if (!unpack_member(unpacking, entry))
@@ -214,22 +220,29 @@ static bool unpack_members(struct unpacking *unpacking)
 static bool open_archive(struct unpacking *unpacking)
 {
     struct archive *archive = unpacking->archive;
-    archive_read_support_format_tar(archive);
-    archive_read_support_format_zip(archive);
-    archive_read_support_filter_gzip(archive);
-    archive_read_support_filter_zstd(archive);
-    archive_read_support_filter_xz(archive);
-    archive_read_support_filter_bzip2(archive);
-    return archive_read_open_filename(archive, unpacking->path, BLOCK_BYTES) == ARCHIVE_OK ||
+    unpacking->library.read_support_format_tar(archive);
+    unpacking->library.read_support_format_zip(archive);
+    unpacking->library.read_support_filter_gzip(archive);
+    unpacking->library.read_support_filter_zstd(archive);
+    unpacking->library.read_support_filter_xz(archive);
+    unpacking->library.read_support_filter_bzip2(archive);
+    return unpacking->library.read_open_filename(archive, unpacking->path, BLOCK_BYTES) ==
+               ARCHIVE_OK ||
            ca_fail(unpacking->err, "it cannot be read as an archive: %s", library_error(unpacking));
 }
 
 const char *ca_unpack_archive(struct ca_arena *arena, const char *path, struct ca_issues *issues,
                               struct ca_error *err)
 {
+    struct ca_libarchive library;
+    if (!ca_load_libarchive(&library, err)) {
+        ca_add_context(err, "%s", path);
+        return NULL;
+    }
     struct ca_arena scratch = {0};
     int64_t size = ca_file_size(path);
-    struct unpacking unpacking = {.archive = ca_allocated(archive_read_new()),
+    struct unpacking unpacking = {.library = library,
+                                  .archive = ca_allocated(library.read_new()),
                                   .path = path,
                                   .size = size,
                                   .room = ALWAYS_ALLOWED_BYTES + size * CA_MAX_GZIP_RATIO,
@@ -242,7 +255,7 @@ const char *ca_unpack_archive(struct ca_arena *arena, const char *path, struct c
     unpacking.directory = open_archive(&unpacking) ? ca_temporary_directory(arena, err) : NULL;
     bool ok = unpacking.directory && unpack_members(&unpacking);
     ca_progress("", 1, 1);
-    archive_read_free(unpacking.archive);
+    library.read_free(unpacking.archive);
     uselocale(before);
     if (utf8)
         freelocale(utf8);
