@@ -90,21 +90,34 @@ static void emit_streams(const struct breakdown *breakdown)
     const struct ca_rank *rank = breakdown->rank;
     struct ca_arena *arena = ca_scratch(breakdown->job);
     struct step_filter filter = step_filter_of(breakdown->job, rank);
-    struct ca_map ends = CA_MAP(arena, ca_ns), streams = CA_MAP(arena, struct stream_times);
+    struct stream {
+        ca_ns end;
+        struct stream_times *times; /* of its latest kernel's step */
+    } *stream = NULL;
+    struct ca_map ends = CA_MAP(arena, struct stream), streams = CA_MAP(arena, struct stream_times);
     ca_intervals missing = ca_activity_of(arena, rank, CA_RECORDS_MISSING);
+    bool has_cycles = CA_ALL_ROWS(cycle, rank).count > 1;
+    const struct kernel *last = NULL;
     int64_t unlaunched = 0;
     CA_EACH (kernel, k, CA_ALL_ROWS(kernel, rank)) {
-        ca_ns *end =
-            ca_map_put(&ends, CA_KEY(k->device, k->stream, ca_cycle_at(rank, k->start_ns)));
-        ca_ns since = ends.added ? k->start_ns : CA_MIN(*end, k->start_ns);
-        *end = ends.added ? k->end_ns : CA_MAX(*end, k->end_ns);
+        if (!last || has_cycles || last->stream != k->stream || last->device != k->device) {
+            stream = ca_map_put(&ends, CA_KEY(k->device, k->stream,
+                                              has_cycles ? ca_cycle_at(rank, k->start_ns) : 0));
+            stream->end = ends.added ? k->start_ns : stream->end;
+        }
+        last = k;
+        ca_ns since = CA_MIN(stream->end, k->start_ns);
+        stream->end = CA_MAX(stream->end, k->end_ns);
         int32_t step = step_of_kernel(rank, k);
         if (!step_counts(filter, step))
             continue;
-        struct stream_times *times = ca_map_put(&streams, CA_KEY(step, k->device, k->stream));
-        if (streams.added)
-            *times = (struct stream_times){step, k->device, k->stream};
-        ca_ns unknown = ca_length_within(&missing, since, k->start_ns);
+        if (!stream->times || stream->times->step != step) {
+            stream->times = ca_map_put(&streams, CA_KEY(step, k->device, k->stream));
+            if (streams.added)
+                *stream->times = (struct stream_times){step, k->device, k->stream};
+        }
+        struct stream_times *times = stream->times;
+        ca_ns unknown = missing.count ? ca_length_within(&missing, since, k->start_ns) : 0;
         times->kernels++;
         times->unknown += unknown;
         times->by_cause[stream_cause(breakdown, since, k)] += k->start_ns - since - unknown;
