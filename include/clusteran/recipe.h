@@ -66,7 +66,10 @@ struct ca_read {
     const char *columns;
     bool optional;      /* otherwise a rank without such rows is skipped, with a warning */
     bool under_step_id; /* is read only when --step_id is given */
-    /* For framework_op: where a capture has kernels, rows under CA_LONG_OP_NS may be left out. */
+    /*
+     * For framework_op: where a capture has kernels, rows under CA_LONG_OP_NS may be left out, but
+     * for those that launched work whose `op` is read.
+     */
     bool only_long;
     /* For transfer: an operator may have just one, with its own times and its highest `dst`. */
     bool only_links;

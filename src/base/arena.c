@@ -80,7 +80,7 @@ void ca_prepare_heap(void)
     enum { MAPPED_SIZE = 8 << 20, KEPT_SIZE = 24 << 20, PIECE_SIZE = 7 << 20 };
     /* One rank's memory serves the next, in place of fresh pages from the kernel. */
     mallopt(M_MMAP_THRESHOLD, MAPPED_SIZE);
-    mallopt(M_TRIM_THRESHOLD, KEPT_SIZE);
+    mallopt(M_TRIM_THRESHOLD, 2 * KEPT_SIZE);
     mallopt(M_TOP_PAD, 1 << 20);
     /* These stay in the heap, untouched, so that small allocations too get huge pages. */
     void *pieces[KEPT_SIZE / PIECE_SIZE];

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { FEW = 48, MANY = 4096, MAX_DIGIT_BITS = 11, FEW_RUNS = 4 };
+enum { FEW = 48, MANY = 4096, MAX_DIGIT_BITS = 11, FEW_RUNS = 4, LONG_RUN = 32 };
 
 /* An item is `width` words, the first its key. Callers pass constants, which inlining exploits. */
 struct items {
@@ -129,6 +129,51 @@ SPECIALISED void sort_with(struct items items, uint64_t *spare, const struct sur
         memcpy(items.words, spare, items.count * items.width * sizeof *spare);
 }
 
+/* Among the sorted items from `first` to `end`. */
+SPECIALISED size_t first_not_below(struct items items, size_t first, size_t end, uint64_t key)
+{
+    while (first < end) {
+        size_t middle = first + (end - first) / 2;
+        if ((items.words[middle * items.width] ^ items.flip) < key)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    return first;
+}
+
+/*
+ * For long runs of which only neighbours overlap, and only at their ends: merges each with what is
+ * before it, where they overlap. Gives up once they overlap too much. Returns how many, from the
+ * first, it sorted.
+ */
+SPECIALISED size_t merge_overlaps(struct items items, uint64_t *spare)
+{
+    enum { MOVES_PER_ITEM = 2 };
+    size_t width = items.width, moves = 0;
+    for (size_t start = 0, end; start < items.count; start = end) {
+        for (end = start + 1;
+             end < items.count && (items.words[end * width] ^ items.flip) >=
+                                      (items.words[(end - 1) * width] ^ items.flip);)
+            end++;
+        if (!start)
+            continue;
+        uint64_t least = items.words[start * width] ^ items.flip,
+                 most = items.words[(start - 1) * width] ^ items.flip;
+        if (least >= most)
+            continue;
+        size_t from = first_not_below(items, 0, start, least + 1),
+               to = first_not_below(items, start, end, most);
+        moves += to - from;
+        if (moves > MOVES_PER_ITEM * end)
+            return start;
+        merge(items, spare, from, start, to);
+        memcpy(items.words + from * width, spare + from * width,
+               (to - from) * width * sizeof *spare);
+    }
+    return items.count;
+}
+
 /*
  * Profilers often write a table as a few sorted lists, one for each thread or stream, or as one
  * that is nearly sorted, to which a reader then adds.
@@ -140,20 +185,21 @@ SPECIALISED void sort_items(struct items items)
         return;
     }
     struct survey survey = survey_of(items);
-    size_t sorted = survey.runs == 1         ? items.count
-                    : survey.runs > FEW_RUNS ? sort_by_insertion(items)
-                                             : 0;
-    if (sorted == items.count)
+    if (survey.runs == 1)
         return;
     uint64_t *spare = ca_realloc(NULL, items.count * items.width, sizeof *spare);
-    if (sorted > items.count / 2) {
+    size_t sorted = survey.runs <= FEW_RUNS                 ? 0
+                    : items.count / survey.runs >= LONG_RUN ? merge_overlaps(items, spare)
+                                                            : sort_by_insertion(items);
+    if (sorted > items.count / 2 && sorted < items.count) {
         struct items rest = {items.words + sorted * items.width, items.count - sorted, items.width,
                              items.flip};
         survey = survey_of(rest);
         sort_with(rest, spare, &survey);
         survey = (struct survey){.runs = 2, .run_starts = {0, sorted, items.count}};
     }
-    sort_with(items, spare, &survey);
+    if (sorted < items.count)
+        sort_with(items, spare, &survey);
     free(spare);
 }
 

@@ -54,3 +54,27 @@ void ca_parallel_for(size_t threads, size_t items, ca_item_fn *work, void *conte
     struct loop loop = {.items = items, .work = work, .context = context};
     ca_run_threads(CA_MIN(threads, items), take_items, &loop);
 }
+
+size_t ca_least_rows_in_part = 50000;
+
+struct parts {
+    size_t rows, count;
+    ca_part_fn *work;
+    void *context;
+};
+
+static void take_part(void *context, size_t part, size_t thread)
+{
+    const struct parts *parts = context;
+    (void)thread;
+    parts->work(parts->context, parts->rows * part / parts->count,
+                parts->rows * (part + 1) / parts->count, part);
+}
+
+size_t ca_parallel_parts(size_t threads, size_t count, ca_part_fn *work, void *context)
+{
+    size_t most = CA_MIN(CA_MIN(threads, CA_MOST_PARTS), count / ca_least_rows_in_part);
+    struct parts parts = {count, CA_MAX(most, 1), work, context};
+    ca_parallel_for(threads, parts.count, take_part, &parts);
+    return parts.count;
+}

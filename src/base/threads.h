@@ -12,4 +12,14 @@ void ca_run_threads(size_t count, ca_thread_fn *work, void *context);
 /* Calls `work` once for each item, in any order. */
 void ca_parallel_for(size_t threads, size_t items, ca_item_fn *work, void *context);
 
+enum { CA_MOST_PARTS = 16 };
+
+typedef void ca_part_fn(void *context, size_t first, size_t end, size_t part);
+
+/* Cuts `count` rows into a part for each thread, or few rows into one. Returns how many it made. */
+size_t ca_parallel_parts(size_t threads, size_t count, ca_part_fn *work, void *context);
+
+/* The fewest rows that are worth a thread. Tests lower it. */
+extern size_t ca_least_rows_in_part;
+
 #endif

@@ -161,6 +161,7 @@ struct ca_job {
     bool is_alone;              /* no other callback runs at the same time */
     CA_VEC(struct ca_open_book) books;
     enum ca_audience audience; /* of the blocks that it says */
+    size_t spare_threads;      /* that a map may use besides its own */
 };
 
 /* run.c. The request must outlive the engine. */

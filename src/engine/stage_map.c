@@ -3,6 +3,8 @@
 #include "base/threads.h"
 #include "engine/mpi/processes.h"
 
+#include <internal/spare_threads.h>
+
 struct mapping {
     struct ca_engine *engine;
     struct ca_instance *const *instances;
@@ -58,6 +60,7 @@ struct visit {
     const struct ca_rank *rank;
     size_t slot;
     struct ca_worker *workers;
+    size_t spare_threads; /* for each instance */
 };
 
 static void map_instance(void *context, size_t at, size_t thread)
@@ -65,8 +68,12 @@ static void map_instance(void *context, size_t at, size_t thread)
     const struct visit *visit = context;
     struct mapping *mapping = visit->mapping;
     struct ca_instance *instance = mapping->instances[at];
-    struct ca_job job = {mapping->engine, instance, &visit->workers[thread],
-                         pending_of(mapping, visit->slot, at), visit->rank};
+    struct ca_job job = {mapping->engine,
+                         instance,
+                         &visit->workers[thread],
+                         pending_of(mapping, visit->slot, at),
+                         visit->rank,
+                         .spare_threads = visit->spare_threads};
     if (instance_wants(mapping, at, visit->rank->id))
         ca_end_callback(&job,
                         has_facts(&job, visit->rank) && instance->stage->map(&job, visit->rank));
@@ -81,7 +88,13 @@ static void map_rank(void *context, struct ca_rank_data *data, size_t slot,
     for (size_t at = 0; at < mapping->count; at++)
         if (mapping->instances[at]->recipe->changes_input) /* two may change the same file */
             threads.count = 1;
+    visit.spare_threads = (threads.count - 1) / mapping->count;
     ca_parallel_for(threads.count, mapping->count, map_instance, &visit);
+}
+
+void ca_share_items(const struct ca_job *job, size_t items, ca_item_fn *work, void *context)
+{
+    ca_parallel_for(1 + job->spare_threads, items, work, context);
 }
 
 static void note_skip(struct mapping *mapping, struct ca_instance *instance, int32_t rank,

@@ -2,31 +2,7 @@
 #ifndef CA_READ_DB_ROWS_H
 #define CA_READ_DB_ROWS_H
 
-#include "base/id_map.h"
-#include "read/loader.h"
-
-/* A table of (id, text), such as STRING_IDS. */
-struct ca_dictionary {
-    ca_str_vec texts;
-    struct ca_id_map rows;
-};
-
-static inline struct ca_dictionary ca_dictionary_in(struct ca_arena *arena)
-{
-    return (struct ca_dictionary){.rows = ca_id_map_in(arena)};
-}
-
-/* An unknown id is ignored. A later text replaces an earlier one. */
-void ca_define(struct ca_dictionary *dictionary, int64_t id, ca_str text);
-
-struct ca_dictionary ca_read_dictionary(struct ca_loader *loader, struct ca_db *db,
-                                        const char *table, const char *columns);
-
-static inline ca_str ca_look_up(struct ca_dictionary *dictionary, int64_t id)
-{
-    int32_t row = ca_id_get(&dictionary->rows, id);
-    return CA_KNOWN(row) ? dictionary->texts.items[row] : NULL;
-}
+#include "read/dictionary.h"
 
 /* A column that nothing needs is not read. */
 struct ca_binding {
@@ -40,7 +16,13 @@ struct ca_binding {
 struct ca_db_rows {
     struct ca_scan scan; /* its first values are the `extra` columns */
     struct ca_loader *loader;
-    size_t first, count, added;
+    enum ca_schema_index target;
+    size_t first, count;
+    size_t more_room; /* in rows, for what the caller will add to the table after the scan */
+    /* These rows of the scan's batch are ready, past the end of the table. The first is at `ready`.
+     */
+    size_t first_ready, ready_count;
+    char *ready;
     struct ca_bound {
         enum ca_type type;
         size_t offset;
@@ -54,19 +36,28 @@ struct ca_db_rows {
 CA_MUST_USE bool ca_db_rows_open(struct ca_db_rows *rows, struct ca_loader *loader,
                                  struct ca_db *db, const char *table, const char *extra,
                                  enum ca_schema_index target, const struct ca_binding *bindings);
-/* Copies the bound columns of the current row into a row of unknowns, and returns that. */
-void *ca_db_rows_fill(struct ca_db_rows *rows, void *row);
-/* Makes room for all the rows that the scan is likely to give. */
-void ca_db_rows_reserve(struct ca_db_rows *rows, enum ca_schema_index target);
+/* Fills in the bound columns of the current row and of some that follow it. */
+void ca_db_rows_prepare(struct ca_db_rows *rows);
 
-static inline void *ca_db_rows_add(struct ca_db_rows *rows, enum ca_schema_index target,
-                                   size_t size)
+/* Goes to the scan's next row. */
+static inline bool ca_db_rows_next(struct ca_db_rows *rows)
 {
-    if (!rows->added++)
-        ca_db_rows_reserve(rows, target);
-    return ca_db_rows_fill(rows, ca_add_row(rows->loader->data, target, size));
+    if (rows->scan.row + 1 >= rows->scan.row_count)
+        rows->ready_count = 0;
+    return ca_scan_next(&rows->scan);
 }
 
-#define CA_ADD_FROM(rows, row) ((struct row *)ca_db_rows_add(rows, CA_T_##row, sizeof(struct row)))
+static inline void *ca_db_rows_add(struct ca_db_rows *rows, size_t size)
+{
+    if (rows->scan.row - rows->first_ready >= rows->ready_count)
+        ca_db_rows_prepare(rows);
+    struct ca_row_list *list = &rows->loader->data->tables[rows->target];
+    char *row = list->data + list->count++ * size;
+    const char *ready = rows->ready + (rows->scan.row - rows->first_ready) * size;
+    return row == ready ? row : memcpy(row, ready, size);
+}
+
+/* Adds the current row to the table, to which nothing else may add until the scan ends. */
+#define CA_ADD_FROM(rows, row) ((struct row *)ca_db_rows_add(rows, sizeof(struct row)))
 
 #endif

@@ -85,9 +85,9 @@ static void derive(struct ca_loader *loader, struct lacking lacking)
 
 static bool complete_events(struct ca_loader *loader, const struct ca_reader *reader)
 {
-    ca_drop_bad_events(loader);
-    ca_sort_events(loader->data, loader->request->threads);
-    if (!ca_drop_duplicate_events(loader))
+    struct ca_time_surveys times = ca_sort_events(loader->data, loader->request->threads);
+    ca_drop_bad_events(loader, &times);
+    if (!ca_drop_duplicate_events(loader, &times))
         return false;
     ca_nest_framework_ops(loader);
     if (reader->link_events)

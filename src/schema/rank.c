@@ -1,7 +1,6 @@
-/* One rank's tables: adding rows, ordering them, and the view that recipes get. */
+/* One rank's tables: adding and dropping rows, and the view that recipes get. */
 #include "base/arena.h"
 #include "base/log.h"
-#include "base/threads.h"
 #include "schema/schema.h"
 #include "schema/table.h"
 
@@ -21,6 +20,8 @@ static void make_room(struct ca_rank_data *data, enum ca_schema_index index, siz
 {
     const struct ca_table *table = ca_schema[index];
     struct ca_row_list *list = &data->tables[index];
+    if (count > INT32_MAX)
+        ca_out_of_memory(); /* ids are 32 bits wide */
     if (!data->blank_rows[index]) {
         void *blank = ca_alloc_raw(data->arena, 1, table->row_size);
         ca_clear_row(table, blank);
@@ -31,8 +32,6 @@ static void make_room(struct ca_rank_data *data, enum ca_schema_index index, siz
 
 void ca_grow_table(struct ca_rank_data *data, enum ca_schema_index index)
 {
-    if (data->tables[index].count >= INT32_MAX)
-        ca_out_of_memory(); /* ids are 32 bits wide */
     make_room(data, index, data->tables[index].count + 1);
 }
 
@@ -45,109 +44,21 @@ void ca_reserve_rows(struct ca_rank_data *data, enum ca_schema_index index, size
         make_room(data, index, data->tables[index].count + count);
 }
 
-static ca_ns time_at(struct ca_rows rows, size_t row, size_t column)
+void *ca_blank_rows_after(struct ca_rank_data *data, enum ca_schema_index index, size_t count)
 {
-    return ((const ca_ns *)ca_row(rows, row))[column];
+    struct ca_row_list *list = &data->tables[index];
+    size_t size = ca_schema[index]->row_size;
+    make_room(data, index, list->count + count);
+    char *rows = list->data + list->count * size;
+    for (size_t i = 0; i < count; i++)
+        ca_copy_row(rows + i * size, data->blank_rows[index], size);
+    return rows;
 }
 
 static struct ca_rows rows_of(const struct ca_rank_data *data, enum ca_schema_index index)
 {
     return (struct ca_rows){data->tables[index].data, data->tables[index].count,
                             ca_schema[index]->row_size};
-}
-
-static bool has_end(enum ca_schema_index index)
-{
-    return ca_schema[index]->columns[1].type == CA_NS;
-}
-
-static bool is_sorted(struct ca_rows rows, bool with_end)
-{
-    for (size_t i = 1; i < rows.count; i++) {
-        ca_ns before = time_at(rows, i - 1, 0), now = time_at(rows, i, 0);
-        if (now < before ||
-            (now == before && with_end && time_at(rows, i, 1) > time_at(rows, i - 1, 1)))
-            return false;
-    }
-    return true;
-}
-
-/* An enclosing event must come before what it encloses, so the longer goes first. */
-static void break_ties(struct ca_rows rows, struct ca_keyed *items)
-{
-    for (size_t first = 0, end; first < rows.count; first = end) {
-        for (end = first + 1; end < rows.count && items[end].key == items[first].key;)
-            end++;
-        if (end - first == 1)
-            continue;
-        for (size_t i = first; i < end; i++)
-            items[i].key = ~ca_int_key(time_at(rows, items[i].row, 1));
-        ca_sort_keyed(items + first, end - first);
-    }
-}
-
-/* In one pass over each table. `new_ids` is NULL for a table whose rows have not moved. */
-static void renumber(struct ca_rank_data *data, const int32_t *const new_ids[CA_SCHEMA_SIZE])
-{
-    for (enum ca_schema_index index = 0; index < CA_SCHEMA_SIZE; index++) {
-        const struct ca_table *table = ca_schema[index];
-        struct {
-            size_t offset;
-            const int32_t *new_ids;
-        } references[CA_MAX_SCHEMA_COLUMNS];
-        size_t count = 0, rows = data->tables[index].count;
-        for (size_t at = 0; rows && at < table->column_count; at++) {
-            const struct ca_column *column = &table->columns[at];
-            references[count].offset = column->offset;
-            references[count].new_ids =
-                column->target ? new_ids[ca_schema_index_of(column->target)] : NULL;
-            count += references[count].new_ids != NULL;
-        }
-        char *row = data->tables[index].data;
-        for (size_t i = 0; count && i < rows; i++, row += table->row_size) {
-            for (size_t at = 0; at < count; at++) {
-                int32_t *id = (void *)(row + references[at].offset);
-                if (CA_KNOWN(*id))
-                    *id = references[at].new_ids[*id];
-            }
-        }
-    }
-}
-
-void ca_renumber_references(struct ca_rank_data *data, const struct ca_table *target,
-                            const int32_t *new_ids)
-{
-    const int32_t *of_tables[CA_SCHEMA_SIZE] = {0};
-    of_tables[ca_schema_index_of(target)] = new_ids;
-    renumber(data, of_tables);
-}
-
-struct sorting {
-    struct ca_rank_data *data;
-    CA_VEC(enum ca_schema_index) tables;
-    int32_t *new_ids[CA_SCHEMA_SIZE];
-};
-
-static void sort_table(void *context, size_t item, size_t thread)
-{
-    struct sorting *sorting = context;
-    struct ca_rank_data *data = sorting->data;
-    enum ca_schema_index index = sorting->tables.items[item];
-    (void)thread;
-    struct ca_rows rows = rows_of(data, index);
-    if (is_sorted(rows, has_end(index)))
-        return;
-    struct ca_keyed *items = ca_realloc(NULL, rows.count, sizeof *items);
-    for (size_t i = 0; i < rows.count; i++)
-        items[i] = (struct ca_keyed){ca_int_key(time_at(rows, i, 0)), i};
-    ca_sort_keyed(items, rows.count);
-    if (has_end(index))
-        break_ties(rows, items);
-    int32_t *new_ids = sorting->new_ids[index] = ca_realloc(NULL, rows.count, sizeof *new_ids);
-    for (size_t i = 0; i < rows.count; i++)
-        new_ids[items[i].row] = (int32_t)i;
-    ca_permute_rows(data->tables[index].data, rows.row_size, items, rows.count);
-    free(items);
 }
 
 size_t ca_filter_rows(struct ca_rank_data *data, enum ca_schema_index index,
@@ -174,18 +85,6 @@ size_t ca_filter_rows(struct ca_rank_data *data, enum ca_schema_index index,
     ca_renumber_references(data, ca_schema[index], new_ids);
     free(new_ids);
     return rows.count - kept;
-}
-
-void ca_sort_events(struct ca_rank_data *data, size_t threads)
-{
-    struct sorting sorting = {data};
-    for (enum ca_schema_index index = 0; index < CA_SCHEMA_SIZE; index++)
-        if (ca_is_timed(ca_schema[index]) && data->tables[index].count > 1)
-            CA_PUSH(data->arena, &sorting.tables, index);
-    ca_parallel_for(threads, sorting.tables.count, sort_table, &sorting);
-    renumber(data, (const int32_t *const *)sorting.new_ids);
-    CA_FOR (index, &sorting.tables)
-        free(sorting.new_ids[*index]);
 }
 
 static bool is_of_step(const void *summary, const void *step)

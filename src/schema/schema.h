@@ -101,6 +101,10 @@ void ca_grow_table(struct ca_rank_data *data, enum ca_schema_index index);
 /* Spares a table its growing, where about so many more rows will come. */
 void ca_reserve_rows(struct ca_rank_data *data, enum ca_schema_index index, size_t count);
 
+/* Puts so many rows of unknowns past a table's end, without counting them, and returns the first.
+ */
+void *ca_blank_rows_after(struct ca_rank_data *data, enum ca_schema_index index, size_t count);
+
 static inline void *ca_add_row(struct ca_rank_data *data, enum ca_schema_index index, size_t size)
 {
     struct ca_row_list *list = &data->tables[index];
@@ -129,8 +133,19 @@ size_t ca_filter_rows(struct ca_rank_data *data, enum ca_schema_index index,
 /* After rows of `target` have moved: `new_ids` has each row's new place, or unknown. */
 void ca_renumber_references(struct ca_rank_data *data, const struct ca_table *target,
                             const int32_t *new_ids);
+
+/* What sorting has seen of a table's times, which spares most checks a pass of their own. */
+struct ca_time_survey {
+    ca_ns first_start, last_end;
+    bool has_negative_durations, has_equal_starts;
+};
+
+struct ca_time_surveys {
+    struct ca_time_survey of[CA_SCHEMA_SIZE];
+};
+
 /* Sorts the tables of events by time, the longer first on a tie, and keeps references right. */
-void ca_sort_events(struct ca_rank_data *data, size_t threads);
+struct ca_time_surveys ca_sort_events(struct ca_rank_data *data, size_t threads);
 /* Narrows what recipes see to one step. False if the rank has no such step. */
 bool ca_select_step(struct ca_rank_data *data, int32_t step);
 /* Adds what ca_keep_selected_step() takes: the step of every needed table. */

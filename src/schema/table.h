@@ -29,6 +29,21 @@ void ca_sort_addresses(const struct ca_order *order, struct ca_keyed *items, siz
 /* Moves row items[i].row to place i, in place. The items are used up. */
 void ca_permute_rows(void *rows, size_t row_size, struct ca_keyed *items, size_t count);
 
+/* Faster than memcpy() for the few words of a row. */
+static inline void ca_copy_row(char *restrict to, const char *restrict from, size_t size)
+{
+    enum { PIECE = 16 };
+    if (size < PIECE) {
+        memcpy(to, from, size);
+        return;
+    }
+    for (size_t at = 0; at + PIECE < size; at += PIECE) {
+        memcpy(to + at, from + at, PIECE);
+        __asm__(""); /* or the compiler makes a call of the loop */
+    }
+    memcpy(to + size - PIECE, from + size - PIECE, PIECE);
+}
+
 static inline const void *ca_keyed_row(const struct ca_keyed *item)
 {
     return (const void *)(uintptr_t)item->row; // NOLINT(performance-no-int-to-ptr)

@@ -1,23 +1,27 @@
 /* Tables of (id, text) answer alike, whether their ids count up or not. */
-#include "read/db_rows.h"
+#include "read/dictionary.h"
 #include "unit.h"
 
 enum { SPAN = 64 };
 
 static void expect_latest_texts(int64_t highest, int64_t gap, size_t one_break_in)
 {
-    struct ca_dictionary dictionary = ca_dictionary_in(&arena);
+    struct ca_rank_data data;
+    ca_rank_data_init(&data, &arena, 0);
+    struct ca_loader loader = {&arena, &data};
+    struct ca_dictionary dictionary = ca_dictionary_for(&loader);
     ca_str latest[SPAN] = {0};
     size_t place = random_below(SPAN);
     for (size_t left = random_below(SPAN); left; left--) {
-        latest[place] = ca_format(&arena, "%zu", left);
-        ca_define(&dictionary, highest - gap * (int64_t)(SPAN - 1 - place), latest[place]);
-        ca_define(&dictionary, CA_NULL64, "unknown");
+        latest[place] = ca_keep_string(&loader, ca_format(&arena, "%zu", left));
+        ca_define(&dictionary, highest - gap * (int64_t)(SPAN - 1 - place),
+                  ca_text_of(latest[place]));
+        ca_define(&dictionary, CA_NULL64, ca_text_of("unknown"));
         place = random_below(one_break_in) ? (place + 1) % SPAN : random_below(SPAN);
     }
-    for (place = 0; place < SPAN; place++)
-        assert_ptr_equal(ca_look_up(&dictionary, highest - gap * (int64_t)(SPAN - 1 - place)),
-                         latest[place]);
+    for (size_t i = 0; i < 2 * (size_t)SPAN; i++) /* the second time, from the recent ones */
+        assert_ptr_equal(ca_look_up(&dictionary, highest - gap * (int64_t)(SPAN - 1 - i % SPAN)),
+                         latest[i % SPAN]);
     assert_null(ca_look_up(&dictionary, CA_NULL64));
 }
 

@@ -64,13 +64,16 @@ TEST(radix_sort_matches_qsort)
     }
 }
 
-/* A few sorted lists are merged, and equal keys keep their order as with any other input. */
+/* A few sorted lists are merged, as are many that overlap little, and equal keys keep their order
+ * as with any other input. */
 TEST(sorting_a_few_runs_is_stable)
 {
     for (int round = 0; round < 500; round++) {
         CA_VEC(struct ca_keyed) items = {0};
-        for (size_t runs = 1 + random_below(7); runs; runs--)
-            for (uint64_t left = random_below(90), key = random_below(9); left; left--)
+        uint64_t advance = round % 2 ? random_below(100) : 0; /* from one run's start to the next */
+        for (size_t run = 0, runs = 1 + random_below(advance ? 30 : 7); run < runs; run++)
+            for (uint64_t left = random_below(90), key = run * advance + random_below(9); left;
+                 left--)
                 CA_PUSH(&arena, &items, (struct ca_keyed){key += random_below(3), items.count});
         const struct ca_keyed *given = ca_copy(&arena, items.items, items.count * sizeof *given);
         ca_sort_keyed(items.items, items.count);

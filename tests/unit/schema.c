@@ -1,6 +1,7 @@
-/* The declarations that loading relies on: columns' dependencies, and the list of formats. */
+/* What loading relies on: columns' dependencies, the order of events, and the list of formats. */
 #include "schema/schema.h"
 
+#include "base/threads.h"
 #include "read/formats/format.h"
 #include "unit.h"
 
@@ -66,7 +67,56 @@ TEST(the_names_in_stored_files_lead_to_their_formats)
     assert_ptr_equal(ca_format_named(ca_text_of("other")), &ca_no_format);
 }
 
-RUN(CASE(every_dependency_names_a_column),
+/* A kernel's stream is the thread of the call that it refers to. */
+static void add_random_events(struct ca_rank_data *data, size_t count, size_t span)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct runtime_call *call = CA_ADD(data, runtime_call);
+        call->start_ns = span ? (ca_ns)random_below(span) : (ca_ns)i;
+        call->end_ns = call->start_ns + (ca_ns)random_below(4);
+        call->thread = (int32_t)i;
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct kernel *kernel = CA_ADD(data, kernel);
+        kernel->launch = kernel->stream = (int32_t)random_below(count);
+        kernel->start_ns = kernel->end_ns = CA_ITEMS(data, runtime_call)[kernel->launch].end_ns + 7;
+    }
+}
+
+TEST(sorted_events_keep_their_references_on_any_number_of_threads)
+{
+    ca_least_rows_in_part = 1;
+    for (size_t round = 0; round < 60; round++) {
+        struct ca_rank_data data;
+        ca_rank_data_init(&data, &arena, 0);
+        size_t count = round ? 1 + random_below(2000) : 170000; /* too many to be copied */
+        add_random_events(&data, count, round % 5 == 4 ? 0 : 1 + random_below(10 * count));
+        struct ca_time_survey survey = ca_sort_events(&data, 1 + round % 4).of[CA_T_runtime_call];
+        const struct runtime_call *calls = CA_ITEMS(&data, runtime_call);
+        ca_ns last_end = calls->end_ns;
+        bool has_ties = false;
+        for (const struct runtime_call *call = calls + 1; call < calls + count; call++) {
+            bool is_tied = call[-1].start_ns == call->start_ns;
+            assert_true(
+                call[-1].start_ns < call->start_ns || (is_tied && call[-1].end_ns > call->end_ns) ||
+                (is_tied && call[-1].end_ns == call->end_ns && call[-1].thread < call->thread));
+            has_ties |= is_tied;
+            last_end = CA_MAX(last_end, call->end_ns);
+        }
+        assert_true(survey.first_start == calls->start_ns && survey.last_end == last_end);
+        assert_true(survey.has_equal_starts == has_ties && !survey.has_negative_durations);
+        ca_ns before = 0;
+        CA_ROWS_OF (kernel, kernel, &data) {
+            assert_true(kernel->start_ns >= before &&
+                        calls[kernel->launch].thread == kernel->stream);
+            before = kernel->start_ns;
+        }
+        ca_arena_reset(&arena);
+    }
+}
+
+RUN(CASE(sorted_events_keep_their_references_on_any_number_of_threads),
+    CASE(every_dependency_names_a_column),
     CASE(dependencies_are_followed_across_tables_and_no_further),
     CASE(the_step_of_every_event_needs_the_steps), CASE(every_format_has_its_words_and_a_reader),
     CASE(the_names_in_stored_files_lead_to_their_formats))

@@ -69,12 +69,42 @@ static const char *dump(const char *path, bool with_library, int64_t first, int6
     if (is_open && ca_scan_range(&scan, &db, "T", "c, ID, absent, x|b, a", first, last)) {
         while (ca_scan_next(&scan))
             for (size_t i = 0; i < scan.count; i++)
-                ca_printf(&text, "%d:%s,", scan.values[i].kind,
+                ca_printf(&text, "%d:%s,", ca_scan_kind(&scan, i),
                           ca_text_copy(&arena, ca_scan_text(&scan, i)));
         assert_true(with_library ? !scan.cursor : db.failed || scan.cursor || !db.pages);
     }
     ca_db_close(&db);
     return db.failed ? NULL : ca_buffer_text(&text);
+}
+
+TEST(times_that_are_written_as_text_are_read_exactly)
+{
+    static const char *const times[] = {
+        "1741770000099999999", "1741770000100000000", "1741770000100000001", "17417700001000000x1",
+        "1741770000100000002", "9223372036854775806", "9223372036854775809", "0000000000000000007",
+        "-741770000100000002", "174177000010000.002"};
+    const char *path = scratch_path("times.db");
+    sqlite3 *file;
+    sqlite3_open(path, &file);
+    run_sql(file, "CREATE TABLE t (time TEXT)");
+    for (size_t i = 0; i < CA_COUNT(times); i++)
+        run_sql(file, ca_format(&arena, "INSERT INTO t VALUES ('%s')", times[i]));
+    sqlite3_close(file);
+    static const int64_t expected[] = {
+        1741770000099999999, 1741770000100000000, 1741770000100000001, CA_NULL64,
+        1741770000100000002, 9223372036854775806, CA_NULL64,           7,
+        -741770000100000002, 174177000010000};
+    struct ca_db db;
+    struct ca_scan scan;
+    ca_db_library_only = false;
+    assert_true(ca_db_open(&db, &arena, path) && ca_scan_open(&scan, &db, "t", "time"));
+    scan.whole_numbers = 1;
+    for (size_t i = 0; i < CA_COUNT(expected); i++) {
+        assert_true(ca_scan_next(&scan));
+        assert_int_equal(ca_scan_int(&scan, 0), expected[i]);
+    }
+    assert_false(ca_scan_next(&scan));
+    ca_db_close(&db);
 }
 
 TEST(pages_read_as_the_library_reads_them)
@@ -348,7 +378,8 @@ TEST(written_pages_are_a_sound_database)
     }
 }
 
-RUN(CASE(pages_read_as_the_library_reads_them),
+RUN(CASE(times_that_are_written_as_text_are_read_exactly),
+    CASE(pages_read_as_the_library_reads_them),
     CASE(only_simple_tables_are_described_without_the_library),
     CASE(a_damaged_catalogue_hides_a_table_only_if_it_does_from_the_library),
     CASE(only_the_unwanted_long_row_is_left_out), CASE(damaged_pages_never_crash_and_are_noticed),

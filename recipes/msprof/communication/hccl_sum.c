@@ -61,10 +61,11 @@ static bool map(struct ca_job *job, const struct ca_rank *rank)
         if (groups.added)
             CA_EMIT(job, member, op->group_name, op->communicator, rank->id);
     }
+    stats_complete(job, &types);
     CA_MAP_EACH (struct stats_sample, sample, &types) {
         const struct comm_op *op = sample->first;
-        struct ca_stats stats = stats_keep_run(
-            job, &run_table, (struct stats_run){op->op_type, .rank = rank->id}, sample);
+        struct ca_stats stats = sample->stats;
+        stats_keep_run(job, &run_table, (struct stats_run){op->op_type, .rank = rank->id}, sample);
         CA_EMIT(job, rank_stats, op->op_type, CA_STATS_VALUES(stats), .rank = rank->id);
     }
     return types.values.count || ca_no_data(job, "it did not communicate in the chosen time");

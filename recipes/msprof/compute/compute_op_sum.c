@@ -50,18 +50,20 @@ static bool map(struct ca_job *job, const struct ca_rank *rank)
         if (k->kind == CA_COMPUTE)
             stats_add(&names, CA_KEY(k->name, k->op_type, k->core, k->input_shapes), k,
                       CA_DURATION(k));
+    stats_complete(job, &names);
     CA_MAP_EACH (struct stats_sample, sample, &names) {
         const struct kernel *k = sample->first;
-        struct ca_stats stats = stats_of_sample(sample);
+        struct ca_stats stats = sample->stats;
         if (wants_names)
             CA_EMIT(job, by_name, k->name, k->op_type, k->core, k->input_shapes,
                     CA_STATS_VALUES(stats), .rank = rank->id);
         add_to_type(&types, sample); /* now sorted, so a type with one kernel is not sorted again */
     }
+    stats_complete(job, &types);
     CA_MAP_EACH (struct stats_sample, sample, &types) {
         const struct kernel *k = sample->first;
-        struct ca_stats stats = stats_keep_run(
-            job, &run_table, (struct stats_run){k->op_type, k->core, rank->id}, sample);
+        struct ca_stats stats = sample->stats;
+        stats_keep_run(job, &run_table, (struct stats_run){k->op_type, k->core, rank->id}, sample);
         CA_EMIT(job, by_type, k->op_type, k->core, CA_STATS_VALUES(stats), .rank = rank->id);
     }
     return types.values.count || ca_no_data(job, "it ran no compute kernel in the chosen time");

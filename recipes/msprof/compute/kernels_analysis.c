@@ -66,9 +66,10 @@ static bool map(struct ca_job *job, const struct ca_rank *rank)
                              details[CA_ID(kernel, rank, k)]->output_shapes, k->device),
                       k, CA_DURATION(k));
     int32_t node = compute_node_of(rank);
+    stats_complete(job, &samples);
     CA_MAP_EACH (struct stats_sample, sample, &samples) {
         const struct kernel *k = sample->first;
-        struct ca_stats stats = stats_of_sample(sample);
+        struct ca_stats stats = sample->stats;
         double variance =
             stats.count > 1 ? stats.squares / (double)(stats.count - 1) : CA_NULL_REAL;
         CA_EMIT(job, card_stats, k->name, k->input_shapes, k->input_dtypes,

@@ -56,10 +56,11 @@ static bool map(struct ca_job *job, const struct ca_rank *rank)
         stats_add(&names, CA_KEY(call->name), call, CA_DURATION(call));
         all += CA_DURATION(call);
     }
+    stats_complete(job, &names);
     CA_MAP_EACH (struct stats_sample, sample, &names) {
         const struct runtime_call *call = sample->first;
-        struct ca_stats stats = stats_keep_run(
-            job, &run_table, (struct stats_run){call->name, .rank = rank->id}, sample);
+        struct ca_stats stats = sample->stats;
+        stats_keep_run(job, &run_table, (struct stats_run){call->name, .rank = rank->id}, sample);
         CA_EMIT(job, rank_stats, call->name,
                 ca_round_away(ca_ratio(100 * (double)stats.sum, (double)all), 2),
                 ROUNDED_VALUES(stats), .mean = ca_round_away(stats.mean, 1), .rank = rank->id);

@@ -1,5 +1,4 @@
 /* free_analysis: the longest idle gaps of each device, and what caused them. */
-#include "common/rows.h"
 #include "msprof/host/gap_cause.h"
 
 #include <clusteran/model.h>
@@ -71,10 +70,18 @@ static gap_list longest_gaps(struct ca_arena *arena, const struct ca_rank *rank,
 {
     ca_intervals busy = busy_times(arena, rank);
     gap_list gaps = {0};
-    for (size_t i = 1; i < busy.count; i++) {
+    ca_ns shortest = INT64_MIN; /* of those that are known to be enough */
+    for (size_t i = 1; count && i < busy.count; i++) {
         ca_ns start = busy.items[i - 1].end, end = busy.items[i].start;
-        if (ca_in_window(rank, start) && ca_cycle_at(rank, start) == ca_cycle_at(rank, end))
-            CA_PUSH(arena, &gaps, (struct gap){start, end, end - start, CA_NULL32});
+        if (end - start <= shortest || !ca_in_window(rank, start) ||
+            ca_cycle_at(rank, start) != ca_cycle_at(rank, end))
+            continue;
+        CA_PUSH(arena, &gaps, (struct gap){start, end, end - start, CA_NULL32});
+        if (gaps.count / 4 == count) {
+            ca_sort_rows(&gap_table, gaps.items, gaps.count, "-length");
+            gaps.count = count;
+            shortest = gaps.items[count - 1].length;
+        }
     }
     ca_sort_rows(&gap_table, gaps.items, gaps.count, "-length");
     gaps.count = CA_MIN(gaps.count, count);
@@ -85,9 +92,14 @@ static gap_list longest_gaps(struct ca_arena *arena, const struct ca_rank *rank,
 static void find_previous_tasks(struct ca_rows tasks, gap_list *gaps)
 {
     ca_sort_rows(&gap_table, gaps->items, gaps->count, "start");
+    size_t first = 0; /* of the gaps that do not begin before the task does */
     CA_EACH (task, task, tasks) {
-        size_t at = ca_count_before(ROWS_IN(gaps), task->end_ns);
-        if (at >= gaps->count)
+        while (first < gaps->count && gaps->items[first].start < task->start_ns)
+            first++;
+        size_t at = first;
+        while (at < gaps->count && gaps->items[at].start < task->end_ns)
+            at++;
+        if (at == gaps->count)
             continue;
         const struct task *best = ca_row_at(tasks, gaps->items[at].previous);
         if (!best || task->end_ns >= best->end_ns)
@@ -158,8 +170,9 @@ CA_RECIPE(free_analysis) = {
         {.map = map,
          .reads = CA_READS(CA_NEED(kernel, "kind"), CA_WANT(cycle, ""), CA_WANT(comm_op, "device"),
                            CA_WANT(task, "type, launch, op"), CA_WANT(runtime_call, "name"),
-                           CA_WANT(framework_op, ""), CA_WANT(step_window, "*"),
-                           CA_WANT(activity, "*"), CA_WANT(host_span, "*"))},
+                           {&framework_op_table, "", .optional = true, .only_long = true},
+                           CA_WANT(step_window, "*"), CA_WANT(activity, "*"),
+                           CA_WANT(host_span, "*"))},
         {.once = summarise}),
     .writes = CA_TABLES(&free_gap_table),
     .charts = CA_CHARTS({.kind = CA_COLUMNS,

@@ -2,21 +2,33 @@
 
 #include "common/rows.h"
 
+#include <internal/spare_threads.h>
+
 enum { HEADLINES_SHOWN = 5 };
 
 CA_DEFINE_TABLE(stats_run, STATS_RUN_COLUMNS);
 CA_DEFINE_TABLE(stats_headline, STATS_HEADLINE_COLUMNS);
 
-struct ca_stats stats_keep_run(struct ca_job *job, const struct ca_table *runs,
-                               struct stats_run run, struct stats_sample *sample)
+static void complete_sample(void *samples, size_t item, size_t thread)
 {
-    struct ca_stats stats = stats_of_sample(sample);
-    run.sum = stats.sum;
-    run.min = stats.min;
-    run.max = stats.max;
+    struct stats_sample *sample = ((struct ca_map *)samples)->values.items[item];
+    (void)thread;
+    sample->stats = ca_stats_of(sample->durations.items, sample->durations.count);
+}
+
+void stats_complete(struct ca_job *job, struct ca_map *samples)
+{
+    ca_share_items(job, samples->values.count, complete_sample, samples);
+}
+
+void stats_keep_run(struct ca_job *job, const struct ca_table *runs, struct stats_run run,
+                    const struct stats_sample *sample)
+{
+    run.sum = sample->stats.sum;
+    run.min = sample->stats.min;
+    run.max = sample->stats.max;
     run.durations = SAVE_VEC(job, &sample->durations);
     ca_emit(job, runs, &run);
-    return stats;
 }
 
 struct ca_stats stats_pool_runs(struct ca_job *job, const struct ca_group *group,

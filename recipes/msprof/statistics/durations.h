@@ -8,6 +8,7 @@
 struct stats_sample {
     const void *first; /* a row that has the key */
     ca_i64_vec durations;
+    struct ca_stats stats;
 };
 
 static inline void stats_add(struct ca_map *samples, struct ca_key key, const void *row,
@@ -19,10 +20,8 @@ static inline void stats_add(struct ca_map *samples, struct ca_key key, const vo
     CA_PUSH(samples->arena, &sample->durations, duration);
 }
 
-static inline struct ca_stats stats_of_sample(struct stats_sample *sample)
-{
-    return ca_stats_of(sample->durations.items, sample->durations.count);
-}
+/* Sorts the durations of each sample, and fills in its `stats`. */
+void stats_complete(struct ca_job *job, struct ca_map *samples);
 
 #define STATS_RUN_COLUMNS(COL)                                                                     \
     COL(str, name, "What was timed")                                                               \
@@ -47,9 +46,9 @@ CA_DECLARE_TABLE(stats_headline, STATS_HEADLINE_COLUMNS);
     CA_TABLE(runs, STATS_RUN_COLUMNS, .key = "name, variant", .is_consumed = true);                \
     CA_TABLE(headlines, STATS_HEADLINE_COLUMNS, .order = "-total, name")
 
-/* In a map: keeps a sample for pooling under the key and rank of `run`. Returns its statistics. */
-struct ca_stats stats_keep_run(struct ca_job *job, const struct ca_table *runs,
-                               struct stats_run run, struct stats_sample *sample);
+/* In a map: keeps a complete sample for pooling under the key and rank of `run`. */
+void stats_keep_run(struct ca_job *job, const struct ca_table *runs, struct stats_run run,
+                    const struct stats_sample *sample);
 /* In a reduce over the runs: the statistics of all ranks' values. It also adds a headline. */
 struct ca_stats stats_pool_runs(struct ca_job *job, const struct ca_group *group,
                                 const struct ca_table *headlines);

@@ -20,21 +20,21 @@ static inline bool has_sound_times(const void *row, const void *context)
     return ca_are_sound_times(row, rule->has_end) && *(const ca_ns *)row != rule->placeholder;
 }
 
-static bool are_all_sound(struct ca_rows rows, const struct time_rule *rule)
+static bool are_all_sound(const struct ca_time_survey *times, ca_ns placeholder)
 {
-    for (size_t i = 0; i < rows.count; i++)
-        if (!has_sound_times(ca_row(rows, i), rule))
-            return false;
-    return true;
+    return times->first_start >= 0 && times->first_start > placeholder &&
+           !times->has_negative_durations && times->last_end < LATEST_TIME;
 }
 
 /* A time of 0 is real only in a capture that counts from its own start. */
 static ca_ns placeholder_time(const struct ca_loader *loader)
 {
     ca_ns earliest = loader->extent.start;
-    CA_ROWS_OF (kernel, kernel, loader->data)
-        if (kernel->start_ns > loader->time_origin)
-            earliest = CA_MIN(earliest, kernel->start_ns);
+    struct ca_rows kernels = CA_ALL_ROWS(kernel, &loader->data->rank);
+    const struct kernel *first =
+        ca_row_at(kernels, (int64_t)ca_count_before(kernels, loader->time_origin + 1));
+    if (first)
+        earliest = CA_MIN(earliest, first->start_ns);
     bool counts_from_start = earliest - loader->time_origin < REAL_CLOCK_AGE;
     return counts_from_start ? CA_NULL64 : loader->time_origin;
 }
@@ -45,7 +45,17 @@ static bool has_kernel(const void *row, const void *context)
     return CA_KNOWN(*(const int32_t *)row);
 }
 
-void ca_drop_bad_events(struct ca_loader *loader)
+static void drop_rows_without_kernel(struct ca_rank_data *data, enum ca_schema_index index)
+{
+    struct ca_rows rows = ca_rank_all_rows(&data->rank, ca_schema[index]);
+    size_t sound = 0;
+    while (sound < rows.count && has_kernel(ca_row(rows, sound), NULL))
+        sound++;
+    if (sound < rows.count)
+        ca_filter_rows(data, index, has_kernel, NULL);
+}
+
+void ca_drop_bad_events(struct ca_loader *loader, const struct ca_time_surveys *times)
 {
     struct time_rule rule = {.placeholder = placeholder_time(loader)};
     size_t on_device = 0, elsewhere = 0;
@@ -54,7 +64,7 @@ void ca_drop_bad_events(struct ca_loader *loader)
         if (!ca_is_timed(table) || index == CA_T_allocation)
             continue;
         rule.has_end = table->columns[1].type == CA_NS;
-        if (are_all_sound(ca_rank_all_rows(&loader->data->rank, table), &rule))
+        if (are_all_sound(&times->of[index], rule.placeholder))
             continue;
         size_t dropped = ca_filter_rows(loader->data, index, has_sound_times, &rule);
         if (ca_is_device_work(index))
@@ -62,8 +72,8 @@ void ca_drop_bad_events(struct ca_loader *loader)
         else
             elsewhere += dropped;
     }
-    ca_filter_rows(loader->data, CA_T_counter, has_kernel, NULL);
-    ca_filter_rows(loader->data, CA_T_kernel_detail, has_kernel, NULL);
+    drop_rows_without_kernel(loader->data, CA_T_counter);
+    drop_rows_without_kernel(loader->data, CA_T_kernel_detail);
     size_t count = on_device + elsewhere;
     if (count)
         ca_add_issue(

@@ -17,7 +17,7 @@ void ca_classify_kernels(struct ca_loader *loader);
 void ca_complete_comm_ops(struct ca_loader *loader);
 
 /* clean.c: drops events whose times cannot be right, and reports them. */
-void ca_drop_bad_events(struct ca_loader *loader);
+void ca_drop_bad_events(struct ca_loader *loader, const struct ca_time_surveys *times);
 /* Of an event's start, and its end if it has one. */
 bool ca_are_sound_times(const ca_ns *times, bool has_end);
 /* What readers leave and recipes rely on: sound times in order, and parents before children. */
@@ -28,7 +28,8 @@ void ca_check_streams(struct ca_loader *loader);
  * duplicates.c; the events must be sorted. False if some look alike and the columns that would tell
  * were not read: the rank is then read again, with what ca_need_identities() adds.
  */
-CA_MUST_USE bool ca_drop_duplicate_events(struct ca_loader *loader);
+CA_MUST_USE bool ca_drop_duplicate_events(struct ca_loader *loader,
+                                          const struct ca_time_surveys *times);
 void ca_need_identities(struct ca_needs *needs, const struct ca_rank_data *data);
 void ca_drop_repeated_step_times(struct ca_loader *loader);
 /* Adds the issue for so many rows that were left out, if any. */
@@ -82,8 +83,37 @@ void ca_derive_comm_summaries(struct ca_loader *loader, bool times, bool links);
 enum ca_kind_spelling { CA_KIND_AS_WORD /* allreduce */, CA_KIND_AS_PREFIX /* hcom_allReduce */ };
 void ca_condense_links(struct ca_loader *loader, enum ca_kind_spelling spelling);
 
-/* Calls `visit` on each row of kernel, comm_op and task. */
-void ca_each_device_work(struct ca_loader *loader,
-                         void (*visit)(struct ca_loader *loader, struct ca_device_work *work));
+/* A walk over kernel and comm_op, and over task if some column of it is needed. */
+struct ca_work_walk {
+    const struct ca_rank_data *data;
+    size_t table, table_count;
+    char *next, *end;
+    size_t row_size;
+};
+
+/* NULL after the last. */
+static inline struct ca_device_work *ca_next_work(struct ca_work_walk *walk)
+{
+    static const enum ca_schema_index tables[] = {CA_T_kernel, CA_T_comm_op, CA_T_task};
+    for (; walk->next == walk->end; walk->table++) {
+        if (walk->table == walk->table_count)
+            return NULL;
+        const struct ca_row_list *list = &walk->data->tables[tables[walk->table]];
+        walk->row_size = ca_schema[tables[walk->table]]->row_size;
+        walk->next = list->data;
+        walk->end = list->count ? list->data + list->count * walk->row_size : list->data;
+    }
+    walk->next += walk->row_size;
+    return (void *)(walk->next - walk->row_size);
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `work` is a declarator
+#define CA_EACH_DEVICE_WORK(work, loader, column)                                                  \
+    for (struct ca_work_walk work##_walk = {(loader)->data, 0,                                     \
+                                            2 + (size_t)ca_needs_column(&(loader)->needs,          \
+                                                                        CA_T_task, column)};       \
+         work##_walk.data; work##_walk.data = NULL)                                                \
+        for (struct ca_device_work * work; (work = ca_next_work(&work##_walk));)
+// NOLINTEND(bugprone-macro-parentheses)
 
 #endif

@@ -196,7 +196,7 @@ void ca_need_identities(struct ca_needs *needs, const struct ca_rank_data *data)
             ca_add_needs(needs, event_tables[i].index, event_tables[i].identity);
 }
 
-bool ca_drop_duplicate_events(struct ca_loader *loader)
+bool ca_drop_duplicate_events(struct ca_loader *loader, const struct ca_time_surveys *times)
 {
     bool is_doubled = false, has_identities = true;
     for (size_t i = 0; i < CA_COUNT(event_tables); i++) {
@@ -204,7 +204,8 @@ bool ca_drop_duplicate_events(struct ca_loader *loader)
         struct ca_rows rows = ca_rank_all_rows(&loader->data->rank, ca_schema[events->index]);
         /* The same calls for two devices of one process may well look alike. */
         bool may_prove = events->proof != MANY_TWINS || !loader->source->part.other_devices;
-        is_doubled = is_doubled || (may_prove && has_impossible_twins(events, rows));
+        is_doubled = is_doubled || (may_prove && times->of[events->index].has_equal_starts &&
+                                    has_impossible_twins(events, rows));
         has_identities &= !rows.count || has_identity(loader, events);
     }
     ca_report_repeats(loader,

@@ -6,18 +6,6 @@
 /* Python's own limit on frames. Recipes walk up from a call, and spell out its path. */
 enum { DEEPEST_CALL = 1000 };
 
-void ca_each_device_work(struct ca_loader *loader,
-                         void (*visit)(struct ca_loader *loader, struct ca_device_work *work))
-{
-    static const enum ca_schema_index tables[] = {CA_T_kernel, CA_T_comm_op, CA_T_task};
-    for (size_t t = 0; t < CA_COUNT(tables); t++) {
-        const struct ca_row_list *list = &loader->data->tables[tables[t]];
-        size_t size = ca_schema[tables[t]]->row_size;
-        for (size_t i = 0; i < list->count; i++)
-            visit(loader, (void *)(list->data + i * size));
-    }
-}
-
 struct ca_op_finder ca_op_finder_of(const struct ca_loader *loader)
 {
     return (struct ca_op_finder){loader->data, CA_MAP(loader->arena, int32_t)};
@@ -67,12 +55,6 @@ void ca_nest_framework_ops(struct ca_loader *loader)
                      too_deep, ca_plural(too_deep), DEEPEST_CALL);
 }
 
-static void inherit_op(struct ca_loader *loader, struct ca_device_work *work)
-{
-    if (CA_KNOWN(work->launch) && !CA_KNOWN(work->op))
-        work->op = CA_ITEMS(loader->data, runtime_call)[work->launch].op;
-}
-
 int32_t ca_op_around(struct ca_op_finder *finder, int32_t thread, ca_ns start, ca_ns end)
 {
     const struct framework_op *ops = CA_ITEMS(finder->data, framework_op);
@@ -94,32 +76,20 @@ void ca_link_calls_to_ops(struct ca_loader *loader)
         return;
     CA_ROWS_OF (runtime_call, call, loader->data)
         call->op = ca_op_around(&finder, call->thread, call->start_ns, call->end_ns);
-    ca_each_device_work(loader, inherit_op);
-}
-
-static void set_launch_time(struct ca_loader *loader, struct ca_device_work *work)
-{
-    if (CA_KNOWN(work->launch))
-        work->launch_ns = CA_ITEMS(loader->data, runtime_call)[work->launch].start_ns;
+    const struct runtime_call *calls = CA_ITEMS(loader->data, runtime_call);
+    CA_EACH_DEVICE_WORK (work, loader, "op")
+        if (CA_KNOWN(work->launch) && !CA_KNOWN(work->op))
+            work->op = calls[work->launch].op;
 }
 
 void ca_set_launch_times(struct ca_loader *loader)
 {
-    if (CA_SIZE(loader->data, runtime_call))
-        ca_each_device_work(loader, set_launch_time);
-}
-
-static void list_device(struct ca_loader *loader, struct ca_device_work *work)
-{
-    if (CA_KNOWN(work->device) &&
-        !(CA_SIZE(loader->data, device) && CA_ITEMS(loader->data, device)->device == work->device))
-        ca_device_row(loader, work->device);
-}
-
-static void put_on_lone_device(struct ca_loader *loader, struct ca_device_work *work)
-{
-    if (!CA_KNOWN(work->device))
-        work->device = CA_ITEMS(loader->data, device)->device;
+    const struct runtime_call *calls = CA_ITEMS(loader->data, runtime_call);
+    if (!CA_SIZE(loader->data, runtime_call))
+        return;
+    CA_EACH_DEVICE_WORK (work, loader, "launch_ns")
+        if (CA_KNOWN(work->launch))
+            work->launch_ns = calls[work->launch].start_ns;
 }
 
 void ca_fill_lone_device(struct ca_loader *loader)
@@ -129,7 +99,16 @@ void ca_fill_lone_device(struct ca_loader *loader)
     CA_ROWS_OF (step_time, step, loader->data)
         if (CA_KNOWN(step->device))
             ca_device_row(loader, step->device);
-    ca_each_device_work(loader, list_device);
-    if (CA_SIZE(loader->data, device) == 1)
-        ca_each_device_work(loader, put_on_lone_device);
+    int32_t listed = CA_NULL32;
+    bool is_any_unplaced = false;
+    CA_EACH_DEVICE_WORK (work, loader, "device") {
+        is_any_unplaced |= !CA_KNOWN(work->device);
+        if (CA_KNOWN(work->device) && work->device != listed)
+            listed = ca_device_row(loader, work->device)->device;
+    }
+    if (!is_any_unplaced || CA_SIZE(loader->data, device) != 1)
+        return;
+    CA_EACH_DEVICE_WORK (work, loader, "device")
+        if (!CA_KNOWN(work->device))
+            work->device = CA_ITEMS(loader->data, device)->device;
 }

@@ -187,7 +187,8 @@ void ca_assign_steps(struct ca_loader *loader)
         return;
     find_windows(loader);
     if (CA_WANTS_COLUMN(loader, kernel, step))
-        ca_each_device_work(loader, place_device_work);
+        CA_EACH_DEVICE_WORK (work, loader, "step")
+            place_device_work(loader, work);
     for (size_t i = 0; i < CA_COUNT(host_tables); i++)
         place_host_events(loader, host_tables[i]);
 }

@@ -17,9 +17,8 @@ enum {
 };
 
 struct batch {
-    struct ca_arena texts;
-    struct ca_db_value *values; /* row after row */
-    size_t count, capacity;
+    struct ca_arena arena, texts;
+    struct ca_db_batch rows;
     bool is_ready, is_damaged;
 };
 
@@ -40,26 +39,16 @@ struct ca_read_ahead {
     bool is_all_dealt;
     struct decoder decoders[MOST_THREADS]; /* the first is the scan's own */
     size_t decoder_count;
-    /* What is left of the batch that the scan is in; NULL before the first. */
-    const struct ca_db_value *next, *end;
+    bool is_in_batch; /* the scan, which has then not yet used it up */
 };
 
-static void keep_row(struct batch *batch, const struct ca_scan *scan)
+static void fill_batch(struct batch *batch, struct ca_scan *scan)
 {
-    if (batch->count + scan->count > batch->capacity) {
-        batch->capacity = 2 * batch->capacity + scan->count;
-        batch->values = ca_realloc(batch->values, batch->capacity, sizeof *batch->values);
-    }
-    for (size_t i = 0; i < scan->count; i++) {
-        struct ca_db_value *value = &batch->values[batch->count++];
-        *value = scan->values[i];
-        if (value->kind != CA_DB_TEXT)
-            continue;
-        if (scan->whole_numbers >> i & 1)
-            *value = (struct ca_db_value){CA_DB_INT, {ca_scan_int(scan, i)}};
-        else
-            value->text.ptr = ca_copy(&batch->texts, value->text.ptr, value->text.len);
-    }
+    struct ca_db_batch *rows = &batch->rows;
+    for (size_t kept = 0; ca_pages_read(scan->cursor, scan, rows);)
+        for (; kept < rows->texts.count; kept++)
+            rows->texts.items[kept].ptr =
+                ca_copy(&batch->texts, rows->texts.items[kept].ptr, rows->texts.items[kept].len);
 }
 
 /* Is called with the lock held. False if there is no part to take for now. */
@@ -73,9 +62,10 @@ static bool decode_part(struct decoder *decoder)
     ahead->is_all_dealt = !has_part;
     pthread_mutex_unlock(&ahead->lock);
     ca_arena_reset(&batch->texts);
-    batch->count = 0;
-    while (has_part && ca_pages_next(decoder->scan.cursor, &decoder->scan))
-        keep_row(batch, &decoder->scan);
+    batch->rows.arena = &batch->arena;
+    ca_batch_clear(&batch->rows, decoder->scan.count);
+    if (has_part)
+        fill_batch(batch, &decoder->scan);
     pthread_mutex_lock(&ahead->lock);
     batch->is_ready = true;
     batch->is_damaged = decoder->db.failed;
@@ -124,7 +114,7 @@ struct ca_read_ahead *ca_start_reading_ahead(const struct ca_scan *scan, size_t 
 static const struct batch *next_batch(struct ca_read_ahead *ahead)
 {
     pthread_mutex_lock(&ahead->lock);
-    if (ahead->next) {
+    if (ahead->is_in_batch) {
         ahead->batches[ahead->used++ % ahead->most_batches].is_ready = false;
         pthread_cond_broadcast(&ahead->changed);
     }
@@ -132,27 +122,22 @@ static const struct batch *next_batch(struct ca_read_ahead *ahead)
     while (!batch->is_ready && !(ahead->is_all_dealt && ahead->used == ahead->dealt))
         if (!decode_part(ahead->decoders))
             pthread_cond_wait(&ahead->changed, &ahead->lock);
-    bool is_ready = batch->is_ready;
+    ahead->is_in_batch = batch->is_ready;
     pthread_mutex_unlock(&ahead->lock);
-    return is_ready ? batch : NULL;
+    return ahead->is_in_batch ? batch : NULL;
 }
 
-bool ca_next_read_ahead(struct ca_read_ahead *ahead, struct ca_scan *scan)
+const struct ca_db_batch *ca_next_read_ahead(struct ca_read_ahead *ahead, struct ca_scan *scan)
 {
-    static const struct ca_db_value nothing[1];
-    while (ahead->next == ahead->end) {
-        const struct batch *batch = next_batch(ahead);
-        if (!batch || batch->is_damaged) {
-            ahead->next = ahead->end = NULL;
-            return batch && ca_pages_report_damage(scan);
+    for (const struct batch *batch; (batch = next_batch(ahead));) {
+        if (batch->is_damaged) {
+            ca_pages_report_damage(scan);
+            break;
         }
-        ahead->next = batch->count ? batch->values : nothing;
-        ahead->end = ahead->next + batch->count;
+        if (batch->rows.count)
+            return &batch->rows;
     }
-    for (size_t i = 0; i < scan->count; i++)
-        scan->values[i] = ahead->next[i];
-    ahead->next += scan->count;
-    return true;
+    return NULL;
 }
 
 void ca_stop_reading_ahead(struct ca_read_ahead *ahead)
@@ -169,7 +154,7 @@ void ca_stop_reading_ahead(struct ca_read_ahead *ahead)
         ca_arena_free(&ahead->decoders[i].arena);
     for (size_t i = 0; i < BATCHES; i++) {
         ca_arena_free(&ahead->batches[i].texts);
-        free(ahead->batches[i].values);
+        ca_arena_free(&ahead->batches[i].arena);
     }
     pthread_mutex_destroy(&ahead->lock);
     pthread_cond_destroy(&ahead->changed);

@@ -6,8 +6,8 @@
 
 /* Takes over what the scan's cursor has left, which must begin at the start of a leaf. */
 struct ca_read_ahead *ca_start_reading_ahead(const struct ca_scan *scan, size_t threads);
-/* As ca_scan_next(). */
-bool ca_next_read_ahead(struct ca_read_ahead *ahead, struct ca_scan *scan);
+/* NULL after the last batch, and on damage. */
+const struct ca_db_batch *ca_next_read_ahead(struct ca_read_ahead *ahead, struct ca_scan *scan);
 /* Ends the threads, and frees all. */
 void ca_stop_reading_ahead(struct ca_read_ahead *ahead);
 

@@ -80,8 +80,8 @@ static bool list_from_pages(struct ca_db *db)
     struct ca_scan entry = {db, "sqlite_master", ENTRY_SIZE};
     for (int i = 0; i < ENTRY_SIZE; i++)
         entry.sources[i] = i;
-    struct ca_page_cursor *cursor = ca_pages_scan(db->pages, &query, &entry);
-    for (int64_t last = 0; ca_pages_next(cursor, &entry); last = ca_scan_int(&entry, ENTRY_ROWID))
+    ca_scan_pages(&entry, ca_pages_scan(db->pages, &query, &entry));
+    for (int64_t last = 0; ca_scan_next(&entry); last = ca_scan_int(&entry, ENTRY_ROWID))
         if (ca_scan_int(&entry, ENTRY_ROWID) <= last || !take_entry(db, &entry))
             return false;
     return !db->failed && db->tables.count;

@@ -18,7 +18,7 @@ size_t ca_db_least_rows_for_threads = 50000;
 
 bool ca_db_open(struct ca_db *db, struct ca_arena *arena, const char *path)
 {
-    *db = (struct ca_db){.arena = arena};
+    *db = (struct ca_db){.arena = arena, .batch = {arena}};
     db->failed = !ca_db_connect(db, path) || !ca_read_catalogue(db);
     return !db->failed;
 }
@@ -98,58 +98,80 @@ static bool select_with_library(struct ca_scan *scan, const char *table, const c
     return scan->statement != NULL;
 }
 
-static struct ca_db_value library_value(sqlite3_stmt *row, int column)
+static void add_library_row(struct ca_db_batch *batch, sqlite3_stmt *row)
 {
-    switch (sqlite3_column_type(row, column)) {
-    case SQLITE_NULL:
-        return (struct ca_db_value){.kind = CA_DB_NULL};
-    case SQLITE_INTEGER:
-        return (struct ca_db_value){.kind = CA_DB_INT,
-                                    .integer = sqlite3_column_int64(row, column)};
-    case SQLITE_FLOAT:
-        return (struct ca_db_value){.kind = CA_DB_REAL, .real = sqlite3_column_double(row, column)};
-    default: {
-        const char *text = ca_or((const char *)sqlite3_column_text(row, column), "");
-        return (struct ca_db_value){.kind = CA_DB_TEXT,
-                                    .text = {text, (size_t)sqlite3_column_bytes(row, column)}};
+    ca_batch_reserve(batch, 1);
+    int64_t *words = ca_batch_next_words(batch);
+    struct ca_db_kinds kinds = {0};
+    for (int at = 0; at < (int)batch->width; at++) {
+        int type = sqlite3_column_type(row, at);
+        if (type == SQLITE_NULL || type == SQLITE_INTEGER) {
+            words[at] = type == SQLITE_NULL ? CA_NULL64 : sqlite3_column_int64(row, at);
+            continue;
+        }
+        kinds.others |= (uint64_t)1 << at;
+        if (type == SQLITE_FLOAT) {
+            memcpy(&words[at], &(double){sqlite3_column_double(row, at)}, sizeof(double));
+            continue;
+        }
+        kinds.texts |= (uint64_t)1 << at;
+        const char *text = ca_or((const char *)sqlite3_column_text(row, at), "");
+        words[at] =
+            ca_batch_add_text(batch, (struct ca_text){text, (size_t)sqlite3_column_bytes(row, at)});
     }
-    }
+    ca_batch_end_row(batch, kinds);
 }
 
-static bool next_from_library(struct ca_scan *scan)
+static const struct ca_db_batch *next_from_library(struct ca_scan *scan)
 {
     if (!ca_db_step(scan->db, scan->statement)) {
         scan->statement = NULL;
-        return false;
+        return NULL;
     }
-    for (size_t i = 0; i < scan->count; i++)
-        scan->values[i] = library_value(scan->statement, (int)i);
-    return true;
+    ca_batch_clear(&scan->db->batch, scan->count);
+    add_library_row(&scan->db->batch, scan->statement);
+    return &scan->db->batch;
 }
 
-static bool next_from_pages(struct ca_scan *scan)
+static const struct ca_db_batch *next_from_pages(struct ca_scan *scan)
 {
-    return ca_pages_next(scan->cursor, scan);
+    ca_batch_clear(&scan->db->batch, scan->count);
+    return ca_pages_read(scan->cursor, scan, &scan->db->batch) ? &scan->db->batch : NULL;
 }
 
-static bool next_from_threads(struct ca_scan *scan)
+static const struct ca_db_batch *next_from_threads(struct ca_scan *scan)
 {
     return ca_next_read_ahead(scan->db->ahead, scan);
 }
 
 /* By now the caller has set the scan's options. */
-static bool first_from_pages(struct ca_scan *scan)
+static const struct ca_db_batch *first_from_pages(struct ca_scan *scan)
 {
     struct ca_db *db = scan->db;
     bool is_shared = db->threads > 1 && scan->count &&
                      ca_pages_begin_large_table(scan->cursor, scan, ca_db_least_rows_for_threads);
-    scan->next = is_shared ? next_from_threads : next_from_pages;
-    bool has_row = !is_shared && !db->failed && next_from_pages(scan);
+    scan->next_batch = is_shared ? next_from_threads : next_from_pages;
+    const struct ca_db_batch *batch = is_shared || db->failed ? NULL : next_from_pages(scan);
     scan->size = ca_pages_estimate_rows(scan->cursor);
     if (!is_shared)
-        return has_row;
+        return batch;
     db->ahead = ca_start_reading_ahead(scan, db->threads);
     return next_from_threads(scan);
+}
+
+void ca_scan_pages(struct ca_scan *scan, struct ca_page_cursor *cursor)
+{
+    scan->cursor = cursor;
+    scan->next_batch = first_from_pages;
+}
+
+bool ca_scan_next_batch(struct ca_scan *scan)
+{
+    scan->batch = scan->next_batch(scan);
+    scan->row = 0;
+    scan->row_count = scan->batch ? scan->batch->count : 0;
+    scan->words = scan->batch ? scan->batch->words.items : NULL;
+    return scan->batch != NULL;
 }
 
 bool ca_scan_range(struct ca_scan *scan, struct ca_db *db, const char *table, const char *columns,
@@ -170,9 +192,11 @@ bool ca_scan_range(struct ca_scan *scan, struct ca_db *db, const char *table, co
         scan->sources[scan->count++] = find_column(&known.names, ca_trim(column));
     }
     if (db->pages && known.is_plain && found->root_page > 1)
-        scan->cursor = ca_pages_scan(db->pages, &query, scan);
-    scan->next = scan->cursor ? first_from_pages : next_from_library;
-    return scan->cursor || select_with_library(scan, found->name, &known.names, &query);
+        ca_scan_pages(scan, ca_pages_scan(db->pages, &query, scan));
+    if (scan->cursor)
+        return true;
+    scan->next_batch = next_from_library;
+    return select_with_library(scan, found->name, &known.names, &query);
 }
 
 bool ca_scan_open(struct ca_scan *scan, struct ca_db *db, const char *table, const char *columns)
@@ -180,39 +204,44 @@ bool ca_scan_open(struct ca_scan *scan, struct ca_db *db, const char *table, con
     return ca_scan_range(scan, db, table, columns, INT64_MIN, INT64_MAX);
 }
 
-int64_t ca_db_convert_int(const struct ca_db_value *value)
+int64_t ca_scan_convert_int(const struct ca_scan *scan, size_t at)
 {
+    enum ca_db_kind kind = ca_scan_kind(scan, at);
+    if (kind == CA_DB_REAL)
+        return fabs(ca_scan_stored_real(scan, at)) < 9e18 ? llround(ca_scan_stored_real(scan, at))
+                                                          : CA_NULL64;
+    if (kind != CA_DB_TEXT)
+        return scan->words[at];
+    struct ca_text text = ca_scan_text(scan, at);
     int64_t number;
-    if (value->kind == CA_DB_TEXT && value->text.len == CA_EPOCH_DIGITS &&
-        ca_epoch_time(value->text.ptr, &number))
-        return number;
-    if (value->kind == CA_DB_TEXT &&
-        (ca_parse_int(value->text, &number) || ca_parse_scaled(ca_trim(value->text), 0, &number)))
-        return number;
-    return value->kind == CA_DB_REAL && fabs(value->real) < 9e18 ? llround(value->real) : CA_NULL64;
+    bool is_number = (text.len == CA_EPOCH_DIGITS && ca_epoch_time(text.ptr, &number)) ||
+                     ca_parse_int(text, &number) || ca_parse_scaled(ca_trim(text), 0, &number);
+    return is_number ? number : CA_NULL64;
 }
 
 double ca_scan_real(const struct ca_scan *scan, size_t at)
 {
-    const struct ca_db_value *value = &scan->values[at];
+    enum ca_db_kind kind = ca_scan_kind(scan, at);
     double number;
-    if (value->kind == CA_DB_REAL)
-        return isfinite(value->real) ? value->real : CA_NULL_REAL;
-    if (value->kind == CA_DB_INT)
-        return (double)value->integer;
-    return value->kind == CA_DB_TEXT && ca_parse_real(ca_trim(value->text), &number) ? number
-                                                                                     : CA_NULL_REAL;
+    if (kind == CA_DB_REAL)
+        return isfinite(ca_scan_stored_real(scan, at)) ? ca_scan_stored_real(scan, at)
+                                                       : CA_NULL_REAL;
+    if (kind == CA_DB_INT)
+        return (double)scan->words[at];
+    return kind == CA_DB_TEXT && ca_parse_real(ca_trim(ca_scan_text(scan, at)), &number)
+               ? number
+               : CA_NULL_REAL;
 }
 
 struct ca_text ca_scan_text(const struct ca_scan *scan, size_t at)
 {
-    const struct ca_db_value *value = &scan->values[at];
+    enum ca_db_kind kind = ca_scan_kind(scan, at);
+    if (kind == CA_DB_TEXT)
+        return scan->batch->texts.items[scan->words[at]];
     struct ca_buffer spelled = {.arena = scan->db->arena};
-    if (value->kind == CA_DB_TEXT)
-        return value->text;
-    if (value->kind == CA_DB_INT)
-        ca_put_int(&spelled, value->integer);
-    else if (value->kind == CA_DB_REAL)
-        ca_put_real(&spelled, value->real);
+    if (kind == CA_DB_INT)
+        ca_put_int(&spelled, scan->words[at]);
+    else if (kind == CA_DB_REAL)
+        ca_put_real(&spelled, ca_scan_stored_real(scan, at));
     return (struct ca_text){spelled.data, spelled.len};
 }

@@ -5,8 +5,9 @@
 #ifndef CA_READ_SCAN_DATABASE_H
 #define CA_READ_SCAN_DATABASE_H
 
+#include "read/scan/batch.h"
+
 #include <clusteran/error.h>
-#include <clusteran/text.h>
 
 enum { CA_MAX_SCAN_COLUMNS = 50 };
 
@@ -20,17 +21,9 @@ struct ca_db {
     const char *private_copy;    /* a directory to remove */
     size_t threads;              /* that a scan of a large table may use */
     struct ca_read_ahead *ahead; /* of the latest such scan */
+    struct ca_db_batch batch;    /* of a scan without threads */
     bool failed;                 /* scans then end at once */
     struct ca_error err;
-};
-
-struct ca_db_value {
-    enum { CA_DB_NULL, CA_DB_INT, CA_DB_REAL, CA_DB_TEXT } kind;
-    union {
-        int64_t integer;
-        double real;
-        struct ca_text text; /* lasts until the next row */
-    };
 };
 
 /* One table's rows in rowid order. A database has one scan open at a time. */
@@ -39,13 +32,15 @@ struct ca_scan {
     const char *table;
     size_t count;
     int sources[CA_MAX_SCAN_COLUMNS]; /* each value's place in the table, or -1 */
-    struct ca_db_value values[CA_MAX_SCAN_COLUMNS];
-    const char *unwanted; /* once set, long rows with this first value may be left out */
+    const struct ca_db_batch *batch;
+    size_t row, row_count; /* the current one's place in the batch, and how many that has */
+    const int64_t *words;  /* of the current row */
+    const char *unwanted;  /* once set, long rows with this first value may be left out */
     /* Once set, rows may be left out that begin with two times, as text, less than this apart. */
     int64_t shortest;
     bool has_uneven_rows;   /* set where each row's numbers have other sizes than the last's */
     uint64_t whole_numbers; /* a bit for each value that only ca_scan_int() will be asked for */
-    bool (*next)(struct ca_scan *scan);
+    const struct ca_db_batch *(*next_batch)(struct ca_scan *scan); /* NULL after the last */
     size_t size; /* about how many rows it has, once it has given the first; 0 if not known */
     struct ca_page_cursor *cursor;
     struct sqlite3_stmt *statement;
@@ -73,24 +68,46 @@ CA_MUST_USE bool ca_scan_open(struct ca_scan *scan, struct ca_db *db, const char
 CA_MUST_USE bool ca_scan_range(struct ca_scan *scan, struct ca_db *db, const char *table,
                                const char *columns, int64_t first, int64_t last);
 
+/* Scans by a cursor that the caller has made. */
+void ca_scan_pages(struct ca_scan *scan, struct ca_page_cursor *cursor);
+bool ca_scan_next_batch(struct ca_scan *scan);
+
 static inline bool ca_scan_next(struct ca_scan *scan)
 {
-    return scan->next(scan);
+    if (++scan->row >= scan->row_count)
+        return ca_scan_next_batch(scan);
+    scan->words += scan->count;
+    return true;
 }
 
-int64_t ca_db_convert_int(const struct ca_db_value *value);
+enum ca_db_kind { CA_DB_NULL, CA_DB_INT, CA_DB_REAL, CA_DB_TEXT };
+
+static inline enum ca_db_kind ca_scan_kind(const struct ca_scan *scan, size_t at)
+{
+    const struct ca_db_kinds *kinds = &scan->batch->kinds.items[scan->row];
+    if (kinds->others >> at & 1)
+        return kinds->texts >> at & 1 ? CA_DB_TEXT : CA_DB_REAL;
+    return CA_KNOWN(scan->words[at]) ? CA_DB_INT : CA_DB_NULL;
+}
+
+/* Of a value whose kind is CA_DB_REAL. */
+static inline double ca_scan_stored_real(const struct ca_scan *scan, size_t at)
+{
+    double real;
+    memcpy(&real, &scan->words[at], sizeof real);
+    return real;
+}
+
+int64_t ca_scan_convert_int(const struct ca_scan *scan, size_t at);
 
 /* Numbers may be stored as text. Anything else is unknown. */
 static inline int64_t ca_scan_int(const struct ca_scan *scan, size_t at)
 {
-    const struct ca_db_value *value = &scan->values[at];
-    if (value->kind == CA_DB_INT)
-        return value->integer;
-    return value->kind == CA_DB_NULL ? CA_NULL64 : ca_db_convert_int(value);
+    return scan->batch->others >> at & 1 ? ca_scan_convert_int(scan, at) : scan->words[at];
 }
 
 double ca_scan_real(const struct ca_scan *scan, size_t at);
-/* A NULL ptr for NULL. An integer is spelled out. */
+/* It lasts until the next row. A NULL ptr for NULL; a number is spelled out. */
 struct ca_text ca_scan_text(const struct ca_scan *scan, size_t at);
 
 #endif

@@ -2,7 +2,9 @@
 #include "read/scan/pages.h"
 
 #include "base/digits.h"
+#include "base/hash.h"
 #include "base/path.h"
+#include "base/sqlite_format.h"
 #include "read/scan/record.h"
 
 #include <sys/stat.h>
@@ -37,6 +39,7 @@ struct ca_page_cursor {
     int depth;
     int rowid_slot;   /* among the values, or -1 */
     uint32_t visited; /* more than the file has pages means a cycle */
+    bool is_past_range;
     struct ca_decoder decoder;
 };
 
@@ -89,12 +92,10 @@ static bool read_pages(struct ca_pages *file, uint8_t *out, uint32_t first, uint
     return ca_read_at(file->fd, out, size, (uint64_t)(first - 1) * file->page_size);
 }
 
-/* NULL if its offset is outside the page. */
+/* Of an interior page. NULL if its offset is outside the page. */
 static const uint8_t *cell_at(const struct ca_pages *file, const struct node *node, uint32_t index)
 {
-    size_t header_size =
-        node->header[0] == CA_SQLITE_LEAF ? CA_SQLITE_LEAF_HEADER : CA_SQLITE_INTERIOR_HEADER;
-    uint32_t offset = ca_get16(node->header + header_size + 2 * (size_t)index);
+    uint32_t offset = ca_get16(node->header + CA_SQLITE_INTERIOR_HEADER + 2 * (size_t)index);
     return offset < file->usable_size ? node->page + offset : NULL;
 }
 
@@ -239,36 +240,72 @@ static bool is_short(const uint8_t *record, uint64_t size, int64_t shortest)
            to - from < (uint64_t)shortest;
 }
 
-enum cell_fate { DAMAGED, PASSED_OVER, DECODED };
+/* Some records of a leaf, which are decoded together. */
+struct records {
+    struct ca_record items[CA_RECORDS_AT_ONCE];
+    int64_t rowids[CA_RECORDS_AT_ONCE];
+    size_t count;
+};
 
-static enum cell_fate read_cell(struct ca_page_cursor *cursor, struct ca_scan *scan, int64_t *rowid)
+/* False on damage. A long record is the last, since the next such would overwrite it. */
+static bool find_records(struct ca_page_cursor *cursor, const struct ca_scan *scan,
+                         struct records *restrict records)
 {
-    struct ca_pages *file = cursor->file;
-    const uint8_t *at = cell_at(file, &cursor->leaf, cursor->leaf.next++);
-    const uint8_t *page_end = cursor->leaf.page + file->usable_size;
-    if (!at)
-        return DAMAGED;
-    uint64_t size, key;
-    at = ca_get_varint(ca_get_varint(at, &size), &key);
-    *rowid = (int64_t)key;
-    if (size > ca_sqlite_max_local(file->usable_size)) {
-        if (is_unwanted(scan, at, page_end))
-            return PASSED_OVER;
-        at = gather_overflow(file, at, page_end, size);
-    } else if (at + size > page_end) {
-        return DAMAGED;
-    } else if (scan->shortest && is_short(at, size, scan->shortest)) {
-        return PASSED_OVER;
+    const int64_t first_rowid = cursor->query.first_rowid, last_rowid = cursor->query.last_rowid,
+                  shortest = scan->shortest;
+    const uint8_t *page = cursor->leaf.page, *page_end = page + cursor->file->usable_size;
+    const uint8_t *pointers = cursor->leaf.header + CA_SQLITE_LEAF_HEADER;
+    const uint64_t max_local = ca_sqlite_max_local(cursor->file->usable_size);
+    size_t count = 0, next = cursor->leaf.next,
+           end = CA_MIN(cursor->leaf.count, next + CA_RECORDS_AT_ONCE);
+    while (next < end) {
+        const uint8_t *at = page + ca_get16(pointers + 2 * next++);
+        if (at >= page_end)
+            return false;
+        uint64_t size, key;
+        at = ca_get_varint(ca_get_varint(at, &size), &key);
+        if ((int64_t)key < first_rowid)
+            continue;
+        if ((int64_t)key > last_rowid) {
+            cursor->is_past_range = true;
+            break;
+        }
+        if (size > max_local) {
+            if (is_unwanted(scan, at, page_end))
+                continue;
+            if (!(at = gather_overflow(cursor->file, at, page_end, size)))
+                return false;
+            end = next;
+        } else if (at + size > page_end) {
+            return false;
+        } else if (shortest && is_short(at, size, shortest)) {
+            continue;
+        }
+        records->rowids[count] = (int64_t)key;
+        records->items[count++] = (struct ca_record){at, size};
     }
-    if (!at ||
-        !(scan->has_uneven_rows ? ca_decode_uneven_record(&cursor->decoder, at, size, scan->values)
-                                : ca_decode_record(&cursor->decoder, at, size, scan->values)))
-        return DAMAGED;
-    if (cursor->rowid_slot >= 0) {
-        scan->values[cursor->rowid_slot].kind = CA_DB_INT;
-        scan->values[cursor->rowid_slot].integer = *rowid;
+    records->count = count;
+    cursor->leaf.next = (uint32_t)next;
+    return true;
+}
+
+/* False on damage. */
+static bool decode_cells(struct ca_page_cursor *cursor, const struct ca_scan *scan,
+                         struct ca_db_batch *batch)
+{
+    struct records records;
+    if (!find_records(cursor, scan, &records))
+        return false;
+    size_t row = batch->count;
+    ca_batch_reserve(batch, records.count);
+    if (!ca_decode_records(&cursor->decoder, scan, records.items, records.count, batch))
+        return false;
+    /* A record holds NULL for an INTEGER PRIMARY KEY. */
+    for (size_t i = 0; cursor->rowid_slot >= 0 && i < records.count; i++, row++) {
+        batch->words.items[row * batch->width + (size_t)cursor->rowid_slot] = records.rowids[i];
+        batch->kinds.items[row].others &= ~((uint64_t)1 << cursor->rowid_slot);
     }
-    return *rowid < cursor->query.first_rowid ? PASSED_OVER : DECODED;
+    return true;
 }
 
 bool ca_pages_report_damage(struct ca_scan *scan)
@@ -277,7 +314,7 @@ bool ca_pages_report_damage(struct ca_scan *scan)
     return ca_fail(&scan->db->err, "the table %s is damaged or cut short", scan->table);
 }
 
-__attribute__((noinline)) static bool next_leaf(struct ca_page_cursor *cursor, struct ca_scan *scan)
+static bool next_leaf(struct ca_page_cursor *cursor, struct ca_scan *scan)
 {
     if (!cursor->visited && !enter(cursor, cursor->query.root_page))
         return ca_pages_report_damage(scan);
@@ -293,16 +330,15 @@ __attribute__((noinline)) static bool next_leaf(struct ca_page_cursor *cursor, s
     return true;
 }
 
-bool ca_pages_next(struct ca_page_cursor *cursor, struct ca_scan *scan)
+bool ca_pages_read(struct ca_page_cursor *cursor, struct ca_scan *scan, struct ca_db_batch *batch)
 {
-    int64_t rowid;
-    enum cell_fate fate;
-    do {
-        if (cursor->leaf.next == cursor->leaf.count && !next_leaf(cursor, scan))
+    for (size_t before = batch->count; batch->count == before;) {
+        if (cursor->is_past_range || !next_leaf(cursor, scan))
             return false;
-        fate = read_cell(cursor, scan, &rowid);
-    } while (fate == PASSED_OVER);
-    return fate == DAMAGED ? ca_pages_report_damage(scan) : rowid <= cursor->query.last_rowid;
+        if (!decode_cells(cursor, scan, batch))
+            return ca_pages_report_damage(scan);
+    }
+    return true;
 }
 
 bool ca_pages_begin_large_table(struct ca_page_cursor *cursor, struct ca_scan *scan, size_t least)

@@ -20,8 +20,11 @@ struct ca_page_cursor *ca_pages_scan(struct ca_pages *pages, const struct ca_pag
                                      const struct ca_scan *scan);
 /* As if all pages of a level were like the one that the cursor is in. */
 size_t ca_pages_estimate_rows(const struct ca_page_cursor *cursor);
-/* Fills scan->values. False at the end, and on damage, which it reports in scan->db. */
-bool ca_pages_next(struct ca_page_cursor *cursor, struct ca_scan *scan);
+/*
+ * Adds the next rows to a batch; their texts last until the next call. False at the end, and on
+ * damage, which it reports in scan->db.
+ */
+bool ca_pages_read(struct ca_page_cursor *cursor, struct ca_scan *scan, struct ca_db_batch *batch);
 /* Returns false. */
 bool ca_pages_report_damage(struct ca_scan *scan);
 

@@ -18,7 +18,7 @@ static void read_step_times(struct ca_loader *loader, struct ca_db *db)
                                       "exposed_without_receive_us"},
                                      {"preparing", "preparing_us"})))
         return;
-    while (ca_scan_next(&rows.scan))
+    while (ca_db_rows_next(&rows))
         CA_ADD_FROM(&rows, step_time)->step = ca_ascend_step_number(ca_scan_text(&rows.scan, STEP));
 }
 
@@ -47,7 +47,7 @@ void ca_ascend_read_comm_times(struct ca_loader *loader, struct ca_db *db)
                                      {"synchronization_time", "synchronization_ms"},
                                      {"idle_time", "idle_ms"})))
         return;
-    while (ca_scan_next(&rows.scan)) {
+    while (ca_db_rows_next(&rows)) {
         struct comm_time *op = CA_ADD_FROM(&rows, comm_time);
         take_labels(&rows.scan, op->name, &op->step, &op->type);
         CA_SIZE(loader->data, comm_time) -= is_total(op->name);
@@ -65,7 +65,7 @@ static void read_bandwidths(struct ca_loader *loader, struct ca_db *db)
                         {"large_packet_ratio", "large_packet_ratio"}, {"package_size", "packet_mb"},
                         {"count", "packets"}, {"total_duration", "packets_ms"})))
         return;
-    while (ca_scan_next(&rows.scan)) {
+    while (ca_db_rows_next(&rows)) {
         struct comm_bandwidth *use = CA_ADD_FROM(&rows, comm_bandwidth);
         take_labels(&rows.scan, use->name, &use->step, &use->type);
         CA_SIZE(loader->data, comm_bandwidth) -= is_total(use->name);
@@ -82,7 +82,7 @@ static void read_links(struct ca_loader *loader, struct ca_db *db)
                                      {"transit_size", "transit_mb"},
                                      {"transit_time", "transit_ms"})))
         return;
-    while (ca_scan_next(&rows.scan)) {
+    while (ca_db_rows_next(&rows)) {
         struct comm_link *link = CA_ADD_FROM(&rows, comm_link);
         take_labels(&rows.scan, link->name, &link->step, &link->type);
         if (link->op_name && !link->op_name[0])

@@ -8,7 +8,7 @@ static void read_steps(struct ca_profiler_db *reader)
     struct ca_db_rows rows;
     if (ca_profiler_db_open(reader, &rows, "STEP_TIME", "id", CA_T_step,
                             CA_BINDINGS({"startNs", "start_ns"}, {"endNs", "end_ns"})))
-        while (ca_scan_next(&rows.scan))
+        while (ca_db_rows_next(&rows))
             CA_ADD_FROM(&rows, step)->step = ca_small_id(ca_scan_int(&rows.scan, 0));
 }
 
@@ -18,7 +18,7 @@ static void read_frequencies(struct ca_profiler_db *reader)
     if (ca_profiler_db_open(
             reader, &rows, "AICORE_FREQ", NULL, CA_T_frequency,
             CA_BINDINGS({"timestampNs", "time_ns"}, {"deviceId", "device"}, {"freq", "mhz"})))
-        while (ca_scan_next(&rows.scan))
+        while (ca_db_rows_next(&rows))
             (void)CA_ADD_FROM(&rows, frequency);
 }
 
@@ -27,7 +27,7 @@ static void read_collections(struct ca_profiler_db *reader)
     struct ca_db_rows rows;
     if (ca_profiler_db_open(reader, &rows, "GC_RECORD", "globalTid", CA_T_gc,
                             CA_BINDINGS({"startNs", "start_ns"}, {"endNs", "end_ns"})))
-        while (ca_scan_next(&rows.scan))
+        while (ca_db_rows_next(&rows))
             CA_ADD_FROM(&rows, gc)->thread = ca_thread_of(ca_scan_int(&rows.scan, 0));
 }
 
@@ -50,7 +50,7 @@ static void read_memory(struct ca_profiler_db *reader)
                                         {"totalAllocated", "allocated_bytes"},
                                         {"totalReserved", "reserved_bytes"},
                                         {"totalActive", "active_bytes"})))
-        while (ca_scan_next(&rows.scan))
+        while (ca_db_rows_next(&rows))
             (void)CA_ADD_FROM(&rows, memory_sample);
     if (ca_profiler_db_open(reader, &rows, "OP_MEMORY", NULL, CA_T_allocation,
                             CA_BINDINGS({"allocationTime", "start_ns"}, {"releaseTime", "end_ns"},
@@ -58,7 +58,7 @@ static void read_memory(struct ca_profiler_db *reader)
                                         {"size", "bytes"},
                                         {"allocationTotalAllocated", "allocated_bytes"},
                                         {"allocationTotalReserved", "reserved_bytes"})))
-        while (ca_scan_next(&rows.scan))
+        while (ca_db_rows_next(&rows))
             (void)CA_ADD_FROM(&rows, allocation);
 }
 
@@ -71,7 +71,7 @@ static void read_process_memory(struct ca_profiler_db *reader)
                                          {"hbm", "reserved_bytes"})))
         return;
     ca_str component = ca_keep_string(reader->loader, "APP");
-    while (ca_scan_next(&rows.scan))
+    while (ca_db_rows_next(&rows))
         if (ca_same_text(ca_look_up(&reader->strings, ca_scan_int(&rows.scan, 0)), "app"))
             CA_ADD_FROM(&rows, memory_sample)->component = component;
 }
@@ -86,7 +86,7 @@ static void read_module_memory(struct ca_profiler_db *reader)
     if (ca_profiler_db_open(reader, &rows, "NPU_MODULE_MEM", "totalReserved", CA_T_module_memory,
                             CA_BINDINGS({"timestampNs", "time_ns"}, {"deviceId", "device"},
                                         {"moduleId", "module", &modules})))
-        while (ca_scan_next(&rows.scan))
+        while (ca_db_rows_next(&rows))
             if (ca_scan_int(&rows.scan, 0) > 0)
                 CA_ADD_FROM(&rows, module_memory)->reserved_bytes = ca_scan_int(&rows.scan, 0);
 }
@@ -118,7 +118,7 @@ void ca_ascend_read_profiler_db(struct ca_loader *loader, struct ca_db *db)
     if (!wants_named_events(loader))
         return;
     reader.strings = ca_read_dictionary(loader, db, "STRING_IDS", "id, value");
-    if (!reader.strings.texts.count && ca_db_has_table(db, "TASK") && !db->failed)
+    if (!reader.strings.entries.count && ca_db_has_table(db, "TASK") && !db->failed)
         ca_add_issue(loader->issues, ca_ascend_files(loader)->profiler_db, "no_names", 1,
                      "it has no STRING_IDS, so all names are unknown; msMonitor writes them "
                      "only when monitoring stops");

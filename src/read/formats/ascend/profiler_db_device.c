@@ -30,9 +30,9 @@ static struct ca_dictionary read_enum(struct device_reader *reader, const char *
 {
     struct ca_dictionary names =
         ca_read_dictionary(reader->loader, reader->file->db, table, "id, name");
-    CA_FOR (name, &names.texts)
-        if (ca_same_text(*name, "N/A") || ca_same_text(*name, "INVALID_TYPE"))
-            *name = NULL;
+    CA_FOR (name, &names.entries)
+        if (ca_text_is(name->written, "N/A") || ca_text_is(name->written, "INVALID_TYPE"))
+            name->written = (struct ca_text){0};
     return names;
 }
 
@@ -52,7 +52,7 @@ static void read_comm_ops(struct device_reader *reader)
                         {"algType", "algorithm", strings}, {"count", "count"},
                         {"rankSize", "group_size"}, {"retry", "retry"})))
         return;
-    while (ca_scan_next(&rows.scan)) {
+    while (ca_db_rows_next(&rows)) {
         struct comm_op *op = CA_ADD_FROM(&rows, comm_op);
         int32_t id = CA_LAST_ID(reader->loader->data, comm_op);
         op->source_id = ca_scan_int(&rows.scan, ID);
@@ -113,7 +113,7 @@ static void read_transfers(struct device_reader *reader)
                         {"planeId", "plane"}, {"srcRank", "src"}, {"dstRank", "dst"},
                         {"isMaster", "is_master"})))
         return;
-    while (ca_scan_next(&rows.scan)) {
+    while (ca_db_rows_next(&rows)) {
         CA_ADD_FROM(&rows, transfer)->comm_op =
             ca_id_get(&reader->ops, ca_scan_int(&rows.scan, OP));
         ca_id_set(&reader->transfers, ca_scan_int(&rows.scan, TASK),
@@ -134,10 +134,9 @@ static void read_kernels(struct device_reader *reader, const char *table, enum c
                                          {"blockNum|blockDim", "block_dim"},
                                          {"mixBlockNum|mixBlockDim", "mix_block_dim"})))
         return;
-    while (ca_scan_next(&rows.scan)) {
-        if (!rows.added) /* with room for the copies and operators, which would move them all */
-            ca_reserve_rows(reader->loader->data, CA_T_kernel,
-                            rows.scan.size * 5 / 4 + CA_SIZE(reader->loader->data, comm_op));
+    while (ca_db_rows_next(&rows)) {
+        /* Adding the copies and the operators would otherwise move all kernels. */
+        rows.more_room = rows.scan.size / 4 + CA_SIZE(reader->loader->data, comm_op);
         CA_ADD_FROM(&rows, kernel)->kind = (int32_t)kind;
         ca_id_set(&reader->kernels, ca_scan_int(&rows.scan, 0),
                   CA_LAST_ID(reader->loader->data, kernel));
@@ -156,7 +155,7 @@ static void read_kernel_details(struct device_reader *reader)
                                          {"outputFormats", "output_formats", strings},
                                          {"opState", "op_state", strings})))
         return;
-    while (ca_scan_next(&rows.scan)) {
+    while (ca_db_rows_next(&rows)) {
         CA_ADD_FROM(&rows, kernel_detail)->kernel =
             ca_id_get(&reader->kernels, ca_scan_int(&rows.scan, 0));
         ca_id_set(&reader->details, ca_scan_int(&rows.scan, 0),
@@ -170,7 +169,7 @@ static void read_counters(struct device_reader *reader)
     if (ca_profiler_db_open(
             reader->file, &rows, "TASK_PMU_INFO", "globalTaskId", CA_T_counter,
             CA_BINDINGS({"name", "name", &reader->file->strings}, {"value", "value"})))
-        while (ca_scan_next(&rows.scan))
+        while (ca_db_rows_next(&rows))
             CA_ADD_FROM(&rows, counter)->kernel =
                 ca_id_get(&reader->kernels, ca_scan_int(&rows.scan, 0));
 }

@@ -59,7 +59,7 @@ static void read_runtime_calls(struct ca_profiler_db *reader)
                                          {"name", "name", &reader->strings},
                                          {"type", "level", &levels})))
         return;
-    while (ca_scan_next(&rows.scan)) {
+    while (ca_db_rows_next(&rows)) {
         CA_ADD_FROM(&rows, runtime_call)->thread = ca_thread_of(ca_scan_int(&rows.scan, THREAD));
         if (has_dependants)
             ca_id_set(&reader->calls, ca_scan_int(&rows.scan, CONNECTION),
@@ -71,7 +71,7 @@ static void read_runtime_calls(struct ca_profiler_db *reader)
 static struct ca_dictionary read_call_stacks(struct ca_profiler_db *reader)
 {
     struct ca_loader *loader = reader->loader;
-    struct ca_dictionary stacks = ca_dictionary_in(loader->arena);
+    struct ca_dictionary stacks = ca_dictionary_for(loader);
     struct ca_scan scan;
     if (!CA_WANTS_COLUMN(loader, framework_op, call_stack) ||
         !ca_scan_open(&scan, reader->db, "PYTORCH_CALLCHAINS", "id, stackDepth, stack"))
@@ -91,8 +91,7 @@ static struct ca_dictionary read_call_stacks(struct ca_profiler_db *reader)
         ca_put_item(&stack, "\n", frames.items[order.items[i].row]);
         if (i + 1 < order.count && order.items[i + 1].key >> 20 == chain)
             continue;
-        ca_define(&stacks, (int64_t)chain,
-                  ca_keep(loader, (struct ca_text){stack.data, stack.len}));
+        ca_define(&stacks, (int64_t)chain, (struct ca_text){stack.data, stack.len});
         stack.len = 0;
     }
     return stacks;
@@ -126,10 +125,18 @@ static void tell_shapes_from_types(struct framework_op *op)
     }
 }
 
+enum { OP_LINK, OP_THREAD, OP_TYPE, OP_START, OP_END };
+
+static bool is_short_and_launches_nothing(const struct ca_db_rows *rows)
+{
+    const struct ca_scan *scan = &rows->scan;
+    return (ca_scan_int(scan, OP_TYPE) == API_QUEUE || !CA_KNOWN(ca_scan_int(scan, OP_LINK))) &&
+           (uint64_t)(ca_scan_int(scan, OP_END) - ca_scan_int(scan, OP_START)) < CA_LONG_OP_NS;
+}
+
 /* Returns the map from each call's link id to its row. */
 static struct ca_id_map read_framework_ops(struct ca_profiler_db *reader)
 {
-    enum { LINK, THREAD, TYPE };
     struct ca_loader *loader = reader->loader;
     struct ca_id_map linked = ca_id_map_in(loader->arena);
     struct ca_dictionary stacks = read_call_stacks(reader), *strings = &reader->strings;
@@ -141,17 +148,20 @@ static struct ca_id_map read_framework_ops(struct ca_profiler_db *reader)
                         {"inputDtypes", "input_dtypes", strings},
                         {"callchainId", "call_stack", &stacks})))
         return linked;
-    bool only_long = needs_only_long_ops(loader);
+    bool only_long = needs_only_long_ops(loader),
+         may_leave_out = loader->request->needs.only_long_ops && CA_SIZE(loader->data, step);
     bool begins_with_times =
         rows.scan.sources[rows.first] == 0 && rows.scan.sources[rows.first + 1] == 1;
     rows.scan.shortest = only_long && begins_with_times ? CA_LONG_OP_NS : 0;
-    while (ca_scan_next(&rows.scan)) {
+    while (ca_db_rows_next(&rows)) {
+        if (may_leave_out && is_short_and_launches_nothing(&rows))
+            continue;
         struct framework_op *op = CA_ADD_FROM(&rows, framework_op);
-        op->thread = ca_thread_of(ca_scan_int(&rows.scan, THREAD));
-        op->kind = (int32_t)kind_of(ca_scan_int(&rows.scan, TYPE), op->name);
+        op->thread = ca_thread_of(ca_scan_int(&rows.scan, OP_THREAD));
+        op->kind = (int32_t)kind_of(ca_scan_int(&rows.scan, OP_TYPE), op->name);
         tell_shapes_from_types(op);
         if (!only_long)
-            ca_id_set(&linked, ca_scan_int(&rows.scan, LINK),
+            ca_id_set(&linked, ca_scan_int(&rows.scan, OP_LINK),
                       CA_LAST_ID(loader->data, framework_op));
     }
     return linked;
@@ -245,7 +255,7 @@ static void read_markers(struct ca_profiler_db *reader)
                                          {"message", "message", &reader->strings},
                                          {"domainId", "domain", &reader->strings})))
         return;
-    while (ca_scan_next(&rows.scan)) {
+    while (ca_db_rows_next(&rows)) {
         struct marker *marker = CA_ADD_FROM(&rows, marker);
         int64_t connection = ca_scan_int(&rows.scan, CONNECTION),
                 type = ca_scan_int(&rows.scan, TYPE);

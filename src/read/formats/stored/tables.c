@@ -31,14 +31,16 @@ static bool open_scan(struct table_reader *reader, const char *table, const char
 
 static void take_cell(struct table_reader *reader, size_t at, void *row)
 {
-    const struct ca_db_value *stored = &reader->scan.values[1 + at];
+    const struct ca_scan *scan = &reader->scan;
+    enum ca_db_kind kind = ca_scan_kind(scan, 1 + at);
     struct ca_value value = {CA_VALUE_NULL};
-    if (stored->kind == CA_DB_TEXT)
-        value = (struct ca_value){CA_VALUE_TEXT, .text = ca_keep(reader->loader, stored->text)};
-    else if (stored->kind == CA_DB_REAL)
-        value = (struct ca_value){CA_VALUE_REAL, .real = stored->real};
-    else if (stored->kind == CA_DB_INT)
-        value = (struct ca_value){CA_VALUE_INT, stored->integer};
+    if (kind == CA_DB_TEXT)
+        value = (struct ca_value){CA_VALUE_TEXT,
+                                  .text = ca_keep(reader->loader, ca_scan_text(scan, 1 + at))};
+    else if (kind == CA_DB_REAL)
+        value = (struct ca_value){CA_VALUE_REAL, .real = ca_scan_stored_real(scan, 1 + at)};
+    else if (kind == CA_DB_INT)
+        value = (struct ca_value){CA_VALUE_INT, scan->words[1 + at]};
     ca_set_cell(reader->columns[at], row, value);
 }
 
@@ -119,25 +121,26 @@ static size_t list_deltas(const struct table_reader *reader, struct delta *delta
     return count;
 }
 
-static inline int64_t difference(const struct ca_db_value *value)
+static inline int64_t difference(const struct ca_scan *scan, size_t at)
 {
-    return value->integer & -(int64_t)(value->kind == CA_DB_INT);
+    int64_t change = ca_scan_int(scan, 1 + at);
+    return CA_KNOWN(change) ? change : 0;
 }
 
 /* Turns a copy of the base into the row. */
 static inline void apply_deltas(struct table_reader *reader, const struct delta *deltas,
                                 size_t count, int64_t back, char *row)
 {
-    const struct ca_db_value *values = reader->scan.values + 1;
+    const struct ca_scan *scan = &reader->scan;
     const int64_t shifts[] = {
-        [CA_DELTA_WITH_START] = difference(values), [CA_DELTA_WITH_ROW] = back};
+        [CA_DELTA_WITH_START] = difference(scan, 0), [CA_DELTA_WITH_ROW] = back};
     for (const struct delta *delta = deltas; delta < deltas + count; delta++) {
         if (delta->rule <= CA_DELTA_REPLACES) {
-            if (values[delta->at].kind != CA_DB_NULL)
+            if (ca_scan_kind(scan, 1 + delta->at) != CA_DB_NULL)
                 take_cell(reader, delta->at, row);
             continue;
         }
-        int64_t change = shifts[delta->rule] + difference(&values[delta->at]);
+        int64_t change = shifts[delta->rule] + difference(scan, delta->at);
         if (delta->is_wide) {
             int64_t *field = (void *)(row + delta->offset);
             *field = CA_KNOWN(*field) ? *field + change : CA_NULL64;
