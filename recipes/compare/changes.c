@@ -13,9 +13,9 @@ struct series {
     struct mean sides[COMPARE_SIDES];
 };
 
-/* The parts of a step that the model's budget gives. Its compute is split by kernel class. */
+/* The parts of a step that the model's budget gives. */
 enum part {
-    SUMMARISED_COMPUTE, /* of a rank that has only the profiler's summary */
+    COMPUTE, /* where some rank has no events; otherwise it is split by kernel class */
     TRANSFER,
     WAIT,
     COMMUNICATION, /* where a run does not tell those two apart */
@@ -32,7 +32,7 @@ struct step_total {
     double ranks, us[PART_COUNT];
 };
 
-/* One phase of both runs. */
+/* One phase of both runs, over all ranks or over those with events. */
 struct explanation {
     struct comparison *both;
     const struct mean_pair *phase;
@@ -42,17 +42,18 @@ struct explanation {
     double diff; /* of the step time */
 };
 
-static void add_budgets(struct explanation *why, enum compare_side side)
+static void add_budgets(struct explanation *why, enum compare_side side, bool needs_events)
 {
     CA_EACH (step_budget, step, why->both->runs[side].budgets) {
-        if (!step->in_means || step->phase != compare_mean_of(why->phase, side)->phase)
+        if (!step->in_means || step->phase != compare_mean_of(why->phase, side)->phase ||
+            (needs_events && step->source == CA_BY_SUMMARY))
             continue;
         struct step_total *total = ca_map_put(&why->totals, CA_KEY(side, step->step));
         why->steps[side] += why->totals.added;
         total->side = side;
         total->ranks++;
         double transfer = is_split_in_both(why->phase) ? ca_or_zero(step->transfer_us) : 0;
-        total->us[SUMMARISED_COMPUTE] += step->source == CA_BY_SUMMARY ? step->compute_us : 0;
+        total->us[COMPUTE] += step->compute_us;
         total->us[TRANSFER] += transfer;
         total->us[is_split_in_both(why->phase) ? WAIT : COMMUNICATION] +=
             step->communication_us - transfer;
@@ -197,11 +198,10 @@ static struct series matrix_work(const struct explanation *why)
     return all;
 }
 
-static void explain_total(struct explanation *why)
+static void explain_total(const struct explanation *why, struct series matrix)
 {
-    struct series step = series_of_part(why, WHOLE_STEP), matrix = matrix_work(why);
+    struct series step = series_of_part(why, WHOLE_STEP);
     double base = step.sides[COMPARE_BASE].time, noise = noise_of(why, &step);
-    why->diff = diff_of(&step);
     CA_EMIT(why->both->job, compare_step, TIMES_OF(why, &step, noise), WORK_OF(&matrix),
             .change = 100 * (compare_ratio(base, base + why->diff) - 1),
             .base_steps = (int32_t)why->steps[COMPARE_BASE],
@@ -226,7 +226,7 @@ static void emit_part(const struct explanation *why, const struct ca_table *tabl
 static void explain_parts(const struct explanation *why)
 {
     static const char *const names[WHOLE_STEP] = {
-        [SUMMARISED_COMPUTE] = CA_WORDS("Kernels of ranks without events"),
+        [COMPUTE] = CA_WORDS("Computing"),
         [TRANSFER] = CA_WORDS("Communication: moving data"),
         [WAIT] = CA_WORDS("Communication: waiting"),
         [COMMUNICATION] = CA_WORDS("Communication"),
@@ -249,10 +249,12 @@ static void explain_parts(const struct explanation *why)
         [CA_CLASS_OTHER] = CA_WORDS("Other kernels"),
     };
     struct ca_map classes = series_of(why, COMPARE_STEP_CLASSES);
-    for (int32_t class = 0; class <= CA_CLASS_OTHER; ++class)
+    const struct compare_run *runs = why->both->runs;
+    bool has_classes = !runs[COMPARE_BASE].summarised.count && !runs[COMPARE_CMP].summarised.count;
+    for (int32_t class = 0; has_classes && class <= CA_CLASS_OTHER; ++class)
         emit_part(why, &compare_step_part_table, class_names[class],
                   ca_map_get(&classes, CA_KEY(class, NULL)));
-    for (enum part part = SUMMARISED_COMPUTE; part < WHOLE_STEP; part++) {
+    for (enum part part = has_classes ? TRANSFER : COMPUTE; part < WHOLE_STEP; part++) {
         struct series series = series_of_part(why, part);
         emit_part(why, &compare_step_part_table, names[part], &series);
     }
@@ -379,19 +381,29 @@ static void explain_names(const struct explanation *why)
         warn_if_unrelated(why, computing);
 }
 
+static struct explanation begin_explanation(struct comparison *both, const struct mean_pair *phase,
+                                            bool needs_events)
+{
+    struct explanation why = {.both = both,
+                              .phase = phase,
+                              .position = (int32_t)(phase - both->phases.items),
+                              .totals = CA_MAP(both->arena, struct step_total)};
+    COMPARE_EACH_SIDE (side)
+        add_budgets(&why, side, needs_events);
+    struct series step = series_of_part(&why, WHOLE_STEP);
+    why.diff = diff_of(&step);
+    return why;
+}
+
 void compare_explain_step(struct comparison *both)
 {
     CA_FOR (phase, &both->phases) {
-        struct explanation why = {.both = both,
-                                  .phase = phase,
-                                  .position = (int32_t)(phase - both->phases.items),
-                                  .totals = CA_MAP(both->arena, struct step_total)};
-        COMPARE_EACH_SIDE (side)
-            add_budgets(&why, side);
-        explain_total(&why);
-        explain_parts(&why);
-        explain_passes(&why);
-        explain_names(&why);
+        struct explanation all = begin_explanation(both, phase, false),
+                           with_events = begin_explanation(both, phase, true);
+        explain_total(&all, matrix_work(&with_events));
+        explain_parts(&all);
+        explain_passes(&with_events);
+        explain_names(&with_events);
     }
 }
 

@@ -11,7 +11,8 @@ struct compare_run {
     const char *label;          /* short, and unlike the other run's */
     struct compare_rank traced; /* the rank that is compared call by call */
     struct ca_rows budgets;     /* the model's step_budget */
-    size_t ranks, steps;        /* of all phases, also those that are left out of means */
+    ca_i32_vec summarised;      /* the ranks that have only the profiler's summaries */
+    size_t ranks, steps;        /* with events; of all phases, and in means or not */
     double whole_steps;         /* what a total is divided by: a step cut short is a part of one */
 };
 
@@ -32,6 +33,11 @@ static inline const struct step_budget *compare_mean_of(const struct mean_pair *
     return side == COMPARE_BASE ? &phase->base : &phase->now;
 }
 
+static inline bool compare_has_clusters(const struct comparison *both)
+{
+    return ca_run(both->job)->rank_count > 1 || ca_baseline_run(both->job)->rank_count > 1;
+}
+
 /* ---- sums.c ---- */
 
 /* A table of the model, for one run. */
@@ -42,7 +48,8 @@ bool compare_index_model(struct ca_job *job);
 /* The reduce stage from compare_share to compare_sum. */
 bool compare_add_shares(struct ca_job *job, const struct ca_group *group);
 
-/* One key of a topic. Its figures are means per rank; a side without it has all of them 0. */
+/* One key of a topic. Its figures are means of the ranks with events, or 0 for a side without it.
+ */
 struct compare_pair {
     int32_t item;
     ca_str name, detail;

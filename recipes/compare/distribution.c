@@ -80,7 +80,7 @@ static double total_wait_ms(const struct comparison *both, enum compare_side sid
             return CA_NULL_REAL;
     double us = 0;
     CA_EACH (step_budget, step, run->budgets)
-        us += ca_or_zero(step->wait_us);
+        us += step->source == CA_BY_SUMMARY ? 0 : ca_or_zero(step->wait_us);
     return us / 1e3 / (double)run->ranks;
 }
 

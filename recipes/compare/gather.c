@@ -107,6 +107,9 @@ static void share_kernels(struct compare_gathering *from, bool by_type)
 void compare_gather(struct compare_gathering *from, const struct compare_settings *settings)
 {
     const struct ca_rank *rank = from->view.rank;
+    from->facts.has_steps = CA_FIRST(step_window, rank) != NULL;
+    if (!from->facts.has_steps)
+        return;
     CA_EACH (kernel, kernel, CA_ALL_ROWS(kernel, rank))
         from->facts.has_types |= kernel->kind == CA_COMPUTE && compare_stated(kernel->op_type);
     from->facts.has_calls |= from->host.calls.count > 0;

@@ -1,4 +1,5 @@
 /* What each run consists of, and which of its ranks is compared call by call. */
+#include "common/rows.h"
 #include "compare/comparison.h"
 
 /* The last `parts` parts of a path. */
@@ -28,28 +29,51 @@ static void find_labels(struct comparison *both)
     }
 }
 
-static void count_steps(struct compare_run *run, struct ca_arena *arena)
+static void count_steps(const struct comparison *both, struct compare_run *run)
 {
-    struct ca_map steps = CA_MAP(arena, bool), ranks = CA_MAP(arena, bool),
-                  usual_compute = CA_MAP(arena, double);
-    double whole_steps = 0;
+    struct ca_map steps = CA_MAP(both->arena, bool), usual_compute = CA_MAP(both->arena, double);
+    ca_i32_vec *summarised = &run->summarised;
     CA_EACH (step_budget, step, run->budgets) {
+        if (step->source == CA_BY_SUMMARY) {
+            if (!summarised->count || summarised->items[summarised->count - 1] != step->rank)
+                CA_PUSH(ca_run_arena(both->job), summarised, step->rank);
+            continue;
+        }
         ca_map_put(&steps, CA_KEY(step->step));
-        ca_map_put(&ranks, CA_KEY(step->rank));
         double *usual = ca_map_put(&usual_compute, CA_KEY(step->phase));
         if (usual_compute.added)
             *usual = ca_mean_budget(run->budgets, CA_ALL_RANKS, step->phase).compute_us;
-        whole_steps += step->flaw == CA_CUT_SHORT ? fmin(step->compute_us / *usual, 1) : 1;
+        run->whole_steps += step->flaw == CA_CUT_SHORT ? fmin(step->compute_us / *usual, 1) : 1;
     }
     run->steps = steps.values.count;
-    run->whole_steps = ca_ratio(whole_steps, (double)ranks.values.count);
+    run->whole_steps /= (double)run->ranks;
 }
 
-/* Fills RankCompare. Returns the rank whose own work changed most, or an unknown value. */
+/*
+ * The training steps that all ranks hold, or every step if there are none. A rank that lacks a slow
+ * step would otherwise seem to be faster than its peers.
+ */
+static struct ca_rows common_steps(struct ca_arena *arena, struct ca_rows budgets)
+{
+    struct ca_map holders = CA_MAP(arena, size_t), ranks = CA_MAP(arena, bool);
+    CA_VEC(struct step_budget) common = {0};
+    CA_EACH (step_budget, step, budgets) {
+        ca_map_put(&ranks, CA_KEY(step->rank));
+        *(size_t *)ca_map_put(&holders, CA_KEY(step->step)) += step->in_means != 0;
+    }
+    CA_EACH (step_budget, step, budgets)
+        if (CA_KNOWN(step->phase) ||
+            *(size_t *)ca_map_put(&holders, CA_KEY(step->step)) == ranks.values.count)
+            CA_PUSH(arena, &common, *step);
+    return common.count ? ROWS_IN(&common) : budgets;
+}
+
+/* Fills RankCompare. Returns the rank with events whose own work changed most, if there is one. */
 static int32_t compare_ranks(const struct comparison *both, const struct mean_pair *phase)
 {
-    mean_pairs ranks = pair_ranks(both->arena, both->runs[COMPARE_BASE].budgets,
-                                  both->runs[COMPARE_CMP].budgets, phase);
+    mean_pairs ranks =
+        pair_ranks(both->arena, common_steps(both->arena, both->runs[COMPARE_BASE].budgets),
+                   common_steps(both->arena, both->runs[COMPARE_CMP].budgets), phase);
     int32_t most_changed = CA_NULL32;
     double greatest = -1;
     CA_FOR (rank, &ranks) {
@@ -62,7 +86,8 @@ static int32_t compare_ranks(const struct comparison *both, const struct mean_pa
                 .diff_ms = diff, .computing_ms = computing, .communication_ms = communication,
                 .idle_ms = own - computing, .weight = fabs(own), .phase = phase_of_pair(phase),
                 .position = (int32_t)(phase - both->phases.items));
-        if (fabs(own) > greatest) {
+        if (fabs(own) > greatest && rank->base.source != CA_BY_SUMMARY &&
+            rank->now.source != CA_BY_SUMMARY) {
             greatest = fabs(own);
             most_changed = rank->now.rank;
         }
@@ -115,12 +140,24 @@ static void note_steps(const struct comparison *both)
 
 static void note_ranks(const struct comparison *both)
 {
-    const struct compare_run *base = &both->runs[COMPARE_BASE], *cmp = &both->runs[COMPARE_CMP];
-    if (base->ranks > 1 || cmp->ranks > 1)
+    const char *without_events[COMPARE_SIDES] = {0};
+    COMPARE_EACH_SIDE (side) {
+        const ca_i32_vec *ranks = &both->runs[side].summarised;
+        if (ranks->count)
+            without_events[side] = ca_name_ranks(both->arena, ranks->items, ranks->count);
+    }
+    const char *base = without_events[COMPARE_BASE], *cmp = without_events[COMPARE_CMP];
+    if (base || cmp)
         compare_note(both, CA_WORDS("Ranks"),
-                     CA_T("Figures are means per rank. The operator, module and memory sheets set "
-                          "rank %d against rank %d of the base run; --rank_list chooses another."),
-                     cmp->traced.rank, base->traced.rank);
+                     CA_T("There are no events, only the profiler's summaries, for %s. The step "
+                          "time and its parts are means of all ranks, and the other figures of "
+                          "the ranks with events."),
+                     ca_same_text(base, cmp)
+                         ? base
+                         : ca_format(both->arena, CA_T("%s of the base and %s of this run"),
+                                     ca_or(base, CA_T("no rank")), ca_or(cmp, CA_T("no rank"))));
+    else
+        compare_note(both, CA_WORDS("Ranks"), CA_T("Figures are means per rank."));
 }
 
 bool compare_describe_runs(struct comparison *both)
@@ -128,21 +165,18 @@ bool compare_describe_runs(struct comparison *both)
     both->runs[COMPARE_BASE].path = ca_baseline_run(both->job)->path;
     both->runs[COMPARE_CMP].path = ca_run(both->job)->path;
     find_labels(both);
-    bool has_steps[COMPARE_SIDES] = {0};
-    CA_EACH (compare_rank, rank, both->job) {
-        has_steps[rank->side] |= rank->has_steps;
-        if (!both->runs[rank->side].ranks++)
+    CA_EACH (compare_rank, rank, both->job)
+        if (rank->has_steps && !both->runs[rank->side].ranks++)
             both->runs[rank->side].traced = *rank;
-    }
     COMPARE_EACH_SIDE (side) {
         struct compare_run *run = &both->runs[side];
         run->budgets = compare_model_rows(both->job, side, &step_budget_table);
-        if (!has_steps[side] || !run->budgets.count)
+        if (!run->ranks || !run->budgets.count)
             return ca_job_fail(
                 both->job,
                 "the %s run, %s, has neither kernels nor operators. Kernels are recorded by %s",
                 side == COMPARE_BASE ? "base" : "comparison", run->path, kernel_table.recorded_by);
-        count_steps(run, both->arena);
+        count_steps(both, run);
     }
     both->phases = pair_phases(ca_run_arena(both->job), both->runs[COMPARE_BASE].budgets,
                                both->runs[COMPARE_CMP].budgets);
@@ -150,9 +184,10 @@ bool compare_describe_runs(struct comparison *both)
         return ca_job_fail(both->job,
                            "--fail_above has nothing to judge, since the runs' steps have "
                            "no phase in common");
-    if (both->runs[COMPARE_BASE].ranks > 1 || both->runs[COMPARE_CMP].ranks > 1)
-        choose_traced_rank(both);
     note_steps(both);
-    note_ranks(both);
+    if (compare_has_clusters(both)) {
+        choose_traced_rank(both);
+        note_ranks(both);
+    }
     return true;
 }

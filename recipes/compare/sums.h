@@ -96,7 +96,7 @@ CA_DECLARE_TABLE(compare_sum, COMPARE_SUM_COLUMNS);
     COL(i32, has_types, "Whether its kernels' types were recorded")                                \
     COL(i32, has_calls, "Whether it has host calls")                                               \
     COL(i32, has_operators, "Whether framework operators launched its kernels")                    \
-    COL(i32, has_steps, "Whether the model found steps in its events")
+    COL(i32, has_steps, "Whether it has events; if not, it adds to no sum")
 CA_DECLARE_TABLE(compare_rank, COMPARE_RANK_COLUMNS);
 
 /* One rank on its way into those tables, a device at a time. */

@@ -181,6 +181,34 @@ def test_one_rank_against_a_cluster(clusteran, data):
         assert (linear[f"{one}_ms"], linear[f"{many}_ms"]) == (0.8, 1.0)
 
 
+def test_ranks_with_only_summaries_do_not_dilute_the_others(clusteran, data):
+    for number in 1, 2:
+        rank = AscendRank(number)
+        if number == 1:
+            rank.summaries["StepTraceTime"].append(dict(deviceId=1, step="1", computing=600, free=400,
+                                                        communication_not_overlapped=0))
+        else:
+            rank.step(1, 0, 1000)
+            rank.op("aten::mm", 0, 50, [rank.kernel("MatMul", 100, 900, launch=5)])
+        rank.write(data / "job")
+    found = Comparison(clusteran, data / "job", data / "job")
+    assert {name: row["cmp_ms"] for name, row in found.by("StepPartCompare", "part").items()} == pytest.approx(
+        {"Computing": 0.7, "Device idle": 0.3})
+    for table, name in [("OverallMetrics", "Computing Time"), ("StepChanges", "aten::mm"),
+                        ("OperatorCompareStatistic", "aten::mm")]:
+        assert found.by(table)[name]["cmp_ms"] == pytest.approx(0.8)
+    assert found.by("KernelCompare")["MatMul"]["cmp_calls"] == 1
+    assert "only the profiler's summaries, for rank 1." in found.notes()["Ranks"]
+
+
+def test_ranks_are_compared_over_the_steps_that_all_hold(clusteran, data):
+    slow = [("aten::linear", "gemm", 4000), *STEP[1:]]
+    for rank, steps in enumerate([[STEP, STEP, slow], [STEP, STEP], [STEP, STEP]]):
+        gpu_run(data / "a" / f"{rank}.json", [STEP] * 3, rank=rank, world=3)
+        gpu_run(data / "b" / f"{rank}.json", steps, rank=rank, world=3)
+    assert [row["diff_ms"] for row in Comparison(clusteran, data / "a", data / "b").rows("RankCompare")] == [0] * 3
+
+
 def test_unrelated_models_compare_with_a_warning(clusteran, data, base):
     other = gpu_run(data / "other.json", [[("aten::conv2d", "conv2d", 80)] * 3] * 2)
     assert "little matched" in Comparison(clusteran, base, other).stderr
