@@ -39,7 +39,7 @@ struct explanation {
     int32_t position;
     struct ca_map totals; /* struct step_total, by side and step */
     size_t steps[COMPARE_SIDES];
-    double diff; /* of the step time */
+    double diff; /* of the step time; is set to 0 once shares of it would mean nothing */
 };
 
 static void add_budgets(struct explanation *why, enum compare_side side, bool needs_events)
@@ -150,6 +150,16 @@ static double share_of(const struct explanation *why, const struct series *serie
     return why->diff == 0 ? CA_NULL_REAL : 100 * diff_of(series) / why->diff + 0.0;
 }
 
+/* Where changes mostly cancel, each is a multiple of what is left, so none is given a share. */
+static void drop_shares_if_cancelling(struct explanation *why, const struct ca_map *all)
+{
+    double gross = 0;
+    CA_MAP_EACH (struct series, series, all)
+        gross += fabs(diff_of(series));
+    if (gross > 2 * fabs(why->diff))
+        why->diff = 0;
+}
+
 /* Unknown unless nearly all of its time is in calls whose work is known. */
 static double flops_of(const struct mean *mean)
 {
@@ -219,11 +229,13 @@ static void emit_part(const struct explanation *why, const struct ca_table *tabl
         return;
     double noise = noise_of(why, series);
     ca_emit(why->both->job, table,
-            &(struct compare_step_part){
-                .part = name, TIMES_OF(why, series, noise), .share = share_of(why, series)});
+            &(struct compare_step_part){.part = name,
+                                        TIMES_OF(why, series, noise),
+                                        .share = share_of(why, series),
+                                        .weight = fabs(diff_of(series))});
 }
 
-static void explain_parts(const struct explanation *why)
+static void explain_parts(struct explanation *why)
 {
     static const char *const names[WHOLE_STEP] = {
         [COMPUTE] = CA_WORDS("Computing"),
@@ -248,16 +260,19 @@ static void explain_parts(const struct explanation *why)
         [CA_CLASS_GRAPH] = CA_WORDS("Graph kernels"),
         [CA_CLASS_OTHER] = CA_WORDS("Other kernels"),
     };
-    struct ca_map classes = series_of(why, COMPARE_STEP_CLASSES);
     const struct compare_run *runs = why->both->runs;
     bool has_classes = !runs[COMPARE_BASE].summarised.count && !runs[COMPARE_CMP].summarised.count;
-    for (int32_t class = 0; has_classes && class <= CA_CLASS_OTHER; ++class)
+    struct ca_map parts = has_classes ? series_of(why, COMPARE_STEP_CLASSES)
+                                      : CA_MAP(why->both->arena, struct series);
+    for (enum part part = has_classes ? TRANSFER : COMPUTE; part < WHOLE_STEP; part++)
+        *(struct series *)ca_map_put(&parts, CA_KEY(part, names[part])) = series_of_part(why, part);
+    drop_shares_if_cancelling(why, &parts);
+    for (int32_t class = 0; class <= CA_CLASS_OTHER; ++class)
         emit_part(why, &compare_step_part_table, class_names[class],
-                  ca_map_get(&classes, CA_KEY(class, NULL)));
-    for (enum part part = has_classes ? TRANSFER : COMPUTE; part < WHOLE_STEP; part++) {
-        struct series series = series_of_part(why, part);
-        emit_part(why, &compare_step_part_table, names[part], &series);
-    }
+                  ca_map_get(&parts, CA_KEY(class, NULL)));
+    for (enum part part = COMPUTE; part < WHOLE_STEP; part++)
+        emit_part(why, &compare_step_part_table, names[part],
+                  ca_map_get(&parts, CA_KEY(part, names[part])));
 }
 
 static void explain_passes(const struct explanation *why)
@@ -282,14 +297,15 @@ static double from_calls(const struct series *series)
     return cmp->calls > 0 ? diff_of(series) : 0;
 }
 
-static const char *cause_of(const struct series *series)
+static const char *cause_of(const struct series *series, enum compare_topic topic)
 {
     const struct mean *base = &series->sides[COMPARE_BASE], *cmp = &series->sides[COMPARE_CMP];
     double diff = diff_of(series), by_speed = diff - from_calls(series);
     if (diff == 0)
         return CA_WORDS("unchanged");
+    const char *direction = diff > 0 ? CA_WORDS("longer") : CA_WORDS("shorter");
     if (base->calls == 0 && cmp->calls == 0)
-        return diff > 0 ? CA_WORDS("longer") : CA_WORDS("shorter");
+        return direction;
     if (base->calls == 0 || cmp->calls == 0)
         return base->calls == 0 ? CA_WORDS("new") : CA_WORDS("gone");
     if (fabs(from_calls(series)) >= fabs(by_speed))
@@ -297,15 +313,20 @@ static const char *cause_of(const struct series *series)
     if (fabs(from_work(series)) >= fabs(diff - from_work(series)))
         return diff > 0 ? CA_WORDS("more work") : CA_WORDS("less work");
     double by_duration = cmp->whole - cmp->calls * base->whole / base->calls;
-    if (by_duration / by_speed < 0.5)
-        return by_speed > 0 ? CA_WORDS("less hidden") : CA_WORDS("better hidden");
-    return by_speed > 0 ? CA_WORDS("slower calls") : CA_WORDS("faster calls");
+    if (by_duration / by_speed >= 0.5)
+        return by_speed > 0 ? CA_WORDS("slower calls") : CA_WORDS("faster calls");
+    /* A host call's duration includes its waiting for the device, so it tells nothing of hiding. */
+    if (topic == COMPARE_STEP_HOST)
+        return direction;
+    return by_speed > 0 ? CA_WORDS("less hidden") : CA_WORDS("better hidden");
 }
 
-static void explain_topic(const struct explanation *why, const struct ca_table *table,
+static void explain_topic(struct explanation *why, const struct ca_table *table,
                           enum compare_topic topic, const char *kind)
 {
     struct ca_map all = series_of(why, topic);
+    if (topic == COMPARE_STEP_OPERATORS || topic == COMPARE_STEP_KERNELS)
+        drop_shares_if_cancelling(why, &all);
     CA_MAP_EACH (struct series, series, &all) {
         const struct mean *base = &series->sides[COMPARE_BASE], *cmp = &series->sides[COMPARE_CMP];
         double noise = noise_of(why, series);
@@ -315,7 +336,7 @@ static void explain_topic(const struct explanation *why, const struct ca_table *
                                              TIMES_OF(why, series, noise),
                                              .share = share_of(why, series),
                                              .kind = kind,
-                                             .cause = cause_of(series),
+                                             .cause = cause_of(series, topic),
                                              .base_calls = base->calls,
                                              .cmp_calls = cmp->calls,
                                              .from_calls_ms = from_calls(series),
@@ -364,7 +385,7 @@ static bool goes_by_kernel(const struct comparison *both)
              both->runs[COMPARE_CMP].traced.has_operators);
 }
 
-static void explain_names(const struct explanation *why)
+static void explain_names(struct explanation *why)
 {
     bool by_kernel = goes_by_kernel(why->both);
     enum compare_topic computing = by_kernel ? COMPARE_STEP_KERNELS : COMPARE_STEP_OPERATORS;
@@ -402,6 +423,8 @@ void compare_explain_step(struct comparison *both)
                            with_events = begin_explanation(both, phase, true);
         explain_total(&all, matrix_work(&with_events));
         explain_parts(&all);
+        if (all.diff == 0)
+            with_events.diff = 0;
         explain_passes(&with_events);
         explain_names(&with_events);
     }

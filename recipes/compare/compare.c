@@ -43,12 +43,14 @@ static bool needs_traces(const struct ca_job *job)
 static bool gather(struct ca_job *job, const struct ca_rank *rank)
 {
     bool is_alone = (rank->is_baseline ? ca_baseline_run(job) : ca_run(job))->rank_count == 1;
+    const struct device *device = CA_FIRST(device, rank);
     struct compare_gathering from = {
         job,
         .facts = {.side = compare_side_of(rank),
                   .rank = rank->id,
                   .format = rank->capture->format,
-                  .level = rank->capture->level},
+                  .level = rank->capture->level,
+                  .chip = device ? device->name : NULL},
         .view = {ca_scratch(job), rank, ca_selected_step(job)},
     };
     from.host = compare_read_host(&from.view);
@@ -130,7 +132,8 @@ CA_RECIPE(compare) = {
                            COMPARE_OVERALL_READS, COMPARE_KERNEL_READS, COMPARE_COLLECTIVE_READS,
                            COMPARE_TRACE_READS, CA_WORK_READS, CA_WANT(step_window, "*"),
                            CA_WANT(activity, "*"), CA_WANT(kernel_class, "class, pass"),
-                           CA_WANT(gc, ""), CA_WANT(comm_op, "communicator, group_name"),
+                           CA_WANT(gc, ""), CA_WANT(device, "name"),
+                           CA_WANT(comm_op, "communicator, group_name"),
                            CA_WANT(comm_group, "group_name, role"),
                            CA_WANT(memory_sample, "component, reserved_bytes"),
                            CA_WANT(comm_time, "*"), CA_WANT(comm_bandwidth, "*"))},

@@ -38,6 +38,13 @@ static inline bool compare_has_clusters(const struct comparison *both)
     return ca_run(both->job)->rank_count > 1 || ca_baseline_run(both->job)->rank_count > 1;
 }
 
+/* As far as the captures name their chips. */
+static inline bool compare_chips_differ(const struct comparison *both)
+{
+    ca_str base = both->runs[COMPARE_BASE].traced.chip, cmp = both->runs[COMPARE_CMP].traced.chip;
+    return base && cmp && !ca_same_text(base, cmp);
+}
+
 /* ---- sums.c ---- */
 
 /* A table of the model, for one run. */
@@ -65,6 +72,12 @@ const struct compare_pair *compare_pair_of(const struct ca_map *pairs, int32_t i
 
 /* ---- trend.c: differences ---- */
 
+/* Whether a change in a step is large enough to be shown. */
+static inline bool compare_matters(const struct comparison *both, double diff_ms)
+{
+    return diff_ms != 0 && fabs(diff_ms) >= both->least_ms;
+}
+
 /* 1 if both are 0, and infinite if only the base is. */
 double compare_ratio(double base, double cmp);
 
@@ -78,6 +91,8 @@ struct compare_trend compare_time_trend(const struct comparison *both, double ba
                                         bool per_step);
 struct compare_trend compare_size_trend(const struct comparison *both, double base, double cmp,
                                         bool per_step);
+/* Of the total time of a kernel or host call, which on another chip may only have another name. */
+struct compare_trend compare_named_trend(const struct comparison *both, double base, double cmp);
 
 #define COMPARE_DIFF_OF(base, cmp) .diff = (cmp) - (base), .ratio = compare_ratio(base, cmp)
 #define COMPARE_TREND_OF(of) .change = (of).percent, .trend = (of).word, .weight = fabs((of).diff)
@@ -87,6 +102,7 @@ struct compare_trend compare_size_trend(const struct comparison *both, double ba
 
 CA_PRINTF(3, 4)
 void compare_note(const struct comparison *both, const char *subject, const char *format, ...);
+void compare_say_notes(const struct comparison *both);
 /* False, with a note, unless both runs have these facts. */
 bool compare_both_have(const struct comparison *both, const char *sheets,
                        const bool has[COMPARE_SIDES], const char *facts, const char *recorded_by);
@@ -100,8 +116,11 @@ struct ca_rows compare_phase_rows(const struct comparison *both, const struct ca
                                   int32_t position);
 void compare_explain_step(struct comparison *both); /* changes.c */
 void compare_conclude(struct comparison *both);     /* verdict.c, a stage later */
-/* details.c */
-void compare_say_details(const struct comparison *both, const struct compare_step *step);
+/* details.c: where some ranks stand out, they come first. */
+void compare_say_details(const struct comparison *both, const struct compare_step *step,
+                         bool has_outliers);
+/* Translates the name of a row of StepChanges, if it is ours and not the job's. */
+const char *compare_shown_name(const char *name);
 void compare_tabulate_overall(const struct comparison *both); /* metrics.c */
 void compare_print_overall(const struct comparison *both);    /* distribution.c */
 void compare_tabulate_totals(const struct comparison *both);  /* total_tables.c */

@@ -131,15 +131,20 @@ static void note_unclaimed_work(const struct comparison *both, const struct comp
 /* Counting copies in one run only would show a difference that is not there. */
 static void level_copies(const struct comparison *both, struct compare_trace *traces)
 {
-    if (!traces[COMPARE_BASE].lacks_copy_links && !traces[COMPARE_CMP].lacks_copy_links)
+    bool base = traces[COMPARE_BASE].lacks_copy_links, cmp = traces[COMPARE_CMP].lacks_copy_links;
+    if (!base && !cmp)
         return;
     COMPARE_EACH_SIDE (side)
         compare_drop_copies(both->arena, &traces[side]);
     if (both->settings.operators)
         compare_note(
             both, CA_WORDS("Copies"),
-            CA_T("A capture does not say which operator launched each copy, so the operators' "
-                 "device time leaves copies out in both runs."));
+            CA_T(
+                "The operators' device time leaves copies out, since in %s a copy is not linked to "
+                "the operator that launched it."),
+            base && cmp ? CA_T("both runs")
+            : base      ? CA_T("the base")
+                        : CA_T("this run"));
 }
 
 void compare_tabulate_calls(const struct comparison *both)

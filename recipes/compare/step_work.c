@@ -265,7 +265,7 @@ static void add_host_operators(struct sweep *sweep)
 static void name_compute(struct ledger *ledger)
 {
     struct sweep sweep = begin_sweep(ledger, CA_RUNS_COMPUTE, CA_RUNS_COMPUTE,
-                                     host_operator("Other operators", CA_CLASS_OTHER));
+                                     host_operator(CA_WORDS("Other operators"), CA_CLASS_OTHER));
     if (ledger->first_window->basis == CA_KERNELS)
         add_kernels(&sweep);
     else
@@ -286,7 +286,7 @@ static void add_other_exchanges(struct sweep *sweep, size_t *next, ca_ns before)
     struct ca_rows kernels = CA_ALL_ROWS(kernel, sweep->ledger->rank);
     for (const struct kernel *kernel;
          (kernel = ca_row_at(kernels, (int64_t)*next)) && kernel->start_ns < before; ++*next) {
-        ca_str name = ca_is_peer_copy(kernel)          ? "Copy between devices"
+        ca_str name = ca_is_peer_copy(kernel)          ? CA_WORDS("Copy between devices")
                       : CA_KNOWN(ca_fusion_of(kernel)) ? compare_kernel_type(kernel)
                                                        : NULL;
         if (name && ca_is_on_device(sweep->ledger->first_window, kernel->device))
@@ -297,8 +297,9 @@ static void add_other_exchanges(struct sweep *sweep, size_t *next, ca_ns before)
 
 static void name_communication(struct ledger *ledger)
 {
-    struct sweep sweep = begin_sweep(ledger, CA_RUNS_COMMUNICATION, CA_RUNS_COMMUNICATION,
-                                     named(COMPARE_STEP_COLLECTIVES, "Other communication"));
+    struct sweep sweep =
+        begin_sweep(ledger, CA_RUNS_COMMUNICATION, CA_RUNS_COMMUNICATION,
+                    named(COMPARE_STEP_COLLECTIVES, CA_WORDS("Other communication")));
     size_t next_kernel = 0;
     CA_EACH (comm_op, op, CA_ALL_ROWS(comm_op, ledger->rank)) {
         add_other_exchanges(&sweep, &next_kernel, op->start_ns);
@@ -315,9 +316,9 @@ static void name_communication(struct ledger *ledger)
 /* Vendors name the same copy differently. */
 static ca_str copy_name(const struct kernel *copy)
 {
-    static const char *const kinds[][2] = {{"Memcpy HtoD", "Copy to the device"},
-                                           {"Memcpy DtoH", "Copy to the host"},
-                                           {"Memcpy DtoD", "Copy on the device"},
+    static const char *const kinds[][2] = {{"Memcpy HtoD", CA_WORDS("Copy to the device")},
+                                           {"Memcpy DtoH", CA_WORDS("Copy to the host")},
+                                           {"Memcpy DtoD", CA_WORDS("Copy on the device")},
                                            {"Memset", "Memset"}};
     for (size_t i = 0; i < CA_COUNT(kinds); i++)
         if (ca_starts_with(copy->name, kinds[i][0]))
@@ -373,10 +374,10 @@ static void advance_host(struct sweep *sweep, int32_t open, ca_ns until)
 static void name_host_calls(struct ledger *ledger)
 {
     const struct compare_host *host = &ledger->from->host;
-    struct sweep sweep =
-        begin_sweep(ledger, CA_IDLE_DATALOADER, CA_IDLE_UNEXPLAINED,
-                    named(COMPARE_STEP_HOST, host->calls.count ? "Python and other host code"
-                                                               : "Idle, cause not recorded"));
+    struct sweep sweep = begin_sweep(
+        ledger, CA_IDLE_DATALOADER, CA_IDLE_UNEXPLAINED,
+        named(COMPARE_STEP_HOST, host->calls.count ? CA_WORDS("Python and other host code")
+                                                   : CA_WORDS("Idle, cause not recorded")));
     for (int32_t i = 0; (size_t)i < host->calls.count; i++) {
         const struct compare_call *call = &host->calls.items[i];
         advance_host(&sweep, i - 1, call->start_ns);
@@ -389,12 +390,14 @@ static void name_host_calls(struct ledger *ledger)
 
 static void name_idle_time(struct ledger *ledger)
 {
-    struct label collection = named(COMPARE_STEP_HOST, "Python garbage collection");
+    struct label collection = named(COMPARE_STEP_HOST, CA_WORDS("Python garbage collection"));
     CA_EACH (gc, pause, CA_ALL_ROWS(gc, ledger->rank))
         count_call(ledger, &collection, pause->start_ns, pause->end_ns);
     name_whole(ledger, CA_IDLE_GC, collection);
-    name_whole(ledger, CA_IDLE_QUEUED, named(COMPARE_STEP_GAPS, "Gaps before queued work"));
-    name_whole(ledger, CA_RECORDS_MISSING, named(COMPARE_STEP_UNKNOWN, "Missing records"));
+    name_whole(ledger, CA_IDLE_QUEUED,
+               named(COMPARE_STEP_GAPS, CA_WORDS("Gaps before queued work")));
+    name_whole(ledger, CA_RECORDS_MISSING,
+               named(COMPARE_STEP_UNKNOWN, CA_WORDS("Missing records")));
     name_host_calls(ledger);
 }
 

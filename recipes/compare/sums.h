@@ -93,6 +93,7 @@ CA_DECLARE_TABLE(compare_sum, COMPARE_SUM_COLUMNS);
     COL(i32, rank, "Rank")                                                                         \
     COL(format, format, "What wrote the capture")                                                  \
     COL(str, level, "Ascend profiling level")                                                      \
+    COL(str, chip, "Name of its first device")                                                     \
     COL(i32, has_types, "Whether its kernels' types were recorded")                                \
     COL(i32, has_calls, "Whether it has host calls")                                               \
     COL(i32, has_operators, "Whether framework operators launched its kernels")                    \

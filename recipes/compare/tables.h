@@ -69,6 +69,7 @@ CA_DECLARE_TABLE(compare_step, COMPARE_STEP_COLUMNS);
     COMPARE_PER_STEP(COL)                                                                          \
     COMPARE_SHARE(COL)                                                                             \
     COMPARE_NOISE(COL)                                                                             \
+    COL(f64, weight, "Size of the change", .hidden = true)                                         \
     COMPARE_PHASE(COL)
 CA_DECLARE_TABLE(compare_step_part, COMPARE_STEP_PART_COLUMNS);
 CA_DECLARE_TABLE(compare_pass, COMPARE_STEP_PART_COLUMNS);
@@ -307,7 +308,8 @@ CA_DECLARE_TABLE(compare_module, COMPARE_MODULE_COLUMNS);
     COMPARE_DIFF(COL, "Duration(us)")                                                              \
     COMPARE_STEP_TREND(COL, "ms")                                                                  \
     COMPARE_FIELD(COL, str, module, "Module Name",                                                 \
-                  "The module around the operator, when modules are compared")
+                  "The module around the operator, when modules are compared")                     \
+    COL(kernel_kind, kind, "What it does", .hidden = true)
 CA_DECLARE_TABLE(compare_launch, COMPARE_LAUNCH_COLUMNS);
 
 #endif

@@ -17,12 +17,6 @@ static double if_called(const struct compare_sum *sum, double value, double othe
     return sum->calls > 0 ? value : otherwise;
 }
 
-static struct compare_trend trend_of(const struct comparison *both, const struct compare_pair *pair)
-{
-    return compare_time_trend(both, pair->sides[COMPARE_BASE].time / 1e6,
-                              pair->sides[COMPARE_CMP].time / 1e6, true);
-}
-
 static void find_sides(const struct ca_map *pairs, bool has[COMPARE_SIDES])
 {
     CA_MAP_EACH (struct compare_pair, pair, pairs)
@@ -44,7 +38,7 @@ static void add_collective(const struct comparison *both, const struct compare_p
                            int32_t order)
 {
     const struct compare_sum *base = &pair->sides[COMPARE_BASE], *cmp = &pair->sides[COMPARE_CMP];
-    struct compare_trend trend = trend_of(both, pair);
+    struct compare_trend trend = compare_time_trend(both, base->time / 1e6, cmp->time / 1e6, true);
     struct compare_collective row = {order, COLLECTIVE_OF(base, base), COLLECTIVE_OF(cmp, cmp),
                                      COMPARE_DIFF_OF(base->time / 1e3, cmp->time / 1e3),
                                      COMPARE_STEP_TREND_OF(trend)};
@@ -88,7 +82,7 @@ static void tabulate_apis(const struct comparison *both)
     CA_MAP_EACH (struct compare_pair, pair, &pairs) {
         const struct compare_sum *base = &pair->sides[COMPARE_BASE],
                                  *cmp = &pair->sides[COMPARE_CMP];
-        struct compare_trend trend = trend_of(both, pair);
+        struct compare_trend trend = compare_named_trend(both, base->time / 1e6, cmp->time / 1e6);
         CA_EMIT(both->job, compare_api, ++order, pair->name, API_OF(base, base), API_OF(cmp, cmp),
                 .ratio = compare_ratio(base->time, cmp->time),
                 .self_ratio = compare_ratio(base->extra, cmp->extra),
@@ -113,7 +107,7 @@ static struct compare_kernel_shape kernel_row(const struct comparison *both,
 {
     const struct compare_sum *base = &pair->sides[COMPARE_BASE], *cmp = &pair->sides[COMPARE_CMP];
     double none = both->settings.by_kernel_type ? 0 : CA_NULL_REAL;
-    struct compare_trend trend = trend_of(both, pair);
+    struct compare_trend trend = compare_named_trend(both, base->time / 1e6, cmp->time / 1e6);
     return (struct compare_kernel_shape){order,
                                          pair->name,
                                          detail_of(both, pair),

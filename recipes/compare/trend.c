@@ -29,6 +29,14 @@ struct compare_trend compare_time_trend(const struct comparison *both, double ba
     return trend_of(both, base, cmp, per_step, both->least_ms);
 }
 
+struct compare_trend compare_named_trend(const struct comparison *both, double base, double cmp)
+{
+    struct compare_trend trend = compare_time_trend(both, base, cmp, true);
+    if (compare_chips_differ(both) && (base == 0 || cmp == 0))
+        trend.word = NULL;
+    return trend;
+}
+
 struct compare_trend compare_size_trend(const struct comparison *both, double base, double cmp,
                                         bool per_step)
 {

@@ -1,7 +1,7 @@
 /* The conclusion in words, for the terminal, the workbook and the page. */
 #include "compare/comparison.h"
 
-enum { MOST_CAUSES = 3, EXIT_REGRESSION = 4 };
+enum { MOST_PARTS = 4, EXIT_REGRESSION = 4 };
 
 static void state_step(struct comparison *both, const struct compare_step *step)
 {
@@ -9,40 +9,51 @@ static void state_step(struct comparison *both, const struct compare_step *step)
     const char *what = mean->base.source == CA_WHOLE_CAPTURE && mean->now.source == CA_WHOLE_CAPTURE
                            ? CA_T("The capture")
                            : ca_format(both->arena, CA_T("A %s"), step_noun(step->phase));
-    if (step->diff_ms == 0)
-        ca_say(both->job, CA_T("%s takes %.3f ms in both runs."), what, step->base_ms);
-    else
-        ca_say(both->job,
-               CA_T("%s takes %.3f ms against %.3f ms in the base: %.3f ms (%.1f%%) %s."), what,
-               step->cmp_ms, step->base_ms, fabs(step->diff_ms), fabs(step->change),
-               step->diff_ms > 0 ? CA_T("slower") : CA_T("faster"));
-    if (CA_KNOWN(step->noise_ms))
-        ca_say(both->job, CA_T("That is %s the step-to-step noise of %.3f ms (%d and %d steps)."),
-               step->within_noise ? CA_T("within") : CA_T("beyond"), step->noise_ms,
-               step->cmp_steps, step->base_steps);
-    else
+    if (step->diff_ms == 0) {
+        ca_say(both->job, CA_T("No change. %s takes %.3f ms in both runs."), what, step->base_ms);
+        return;
+    }
+    ca_say(both->job, CA_T("%s takes %.3f ms against %.3f ms in the base: %.3f ms (%.1f%%) %s."),
+           what, step->cmp_ms, step->base_ms, fabs(step->diff_ms), fabs(step->change),
+           step->diff_ms > 0 ? CA_T("slower") : CA_T("faster"));
+    if (!CA_KNOWN(step->noise_ms))
         ca_say(both->job, CA_T("With one step in each run, the step-to-step noise is unknown."));
-    ca_say(both->job, CA_T("The base takes %s."), ca_budget_text(both->arena, &mean->base));
-    ca_say(both->job, CA_T("This run takes %s."), ca_budget_text(both->arena, &mean->now));
+    else
+        ca_say(
+            both->job,
+            step->within_noise
+                ? CA_T("That is within the step-to-step noise of %.3f ms, so it may be no change.")
+                : CA_T("That is beyond the step-to-step noise of %.3f ms."),
+            step->noise_ms);
 }
 
-static void state_causes(struct comparison *both, const struct compare_step *step)
+/* The files have a table of the parts instead. */
+static void state_budgets(struct comparison *both, const struct compare_step *step)
+{
+    const struct mean_pair *mean = &both->phases.items[step->position];
+    const char *base = ca_budget_text(both->arena, &mean->base),
+               *now = ca_budget_text(both->arena, &mean->now);
+    ca_say_where(both->job, CA_TERMINAL_ONLY);
+    if (!ca_same_text(base, now))
+        ca_say(both->job, CA_T("The base takes %s."), base);
+    ca_say(both->job, CA_T("This run takes %s."), now);
+    ca_say_where(both->job, CA_EVERYWHERE);
+}
+
+/* The parts whose change is at least a tenth of the largest, whichever way they went. */
+static void state_parts(struct comparison *both, const struct compare_step *step)
 {
     struct ca_rows rows = compare_phase_rows(both, &compare_step_part_table, step->position);
-    if (step->diff_ms == 0 || !rows.count)
-        return;
     struct compare_step_part *parts = ca_copy(both->arena, rows.data, rows.count * sizeof *parts);
-    ca_sort_rows(&compare_step_part_table, parts, rows.count, "-share");
-    struct ca_buffer causes = {.arena = both->arena};
-    for (size_t i = 0; i < CA_MIN(rows.count, MOST_CAUSES) && parts[i].share >= 1; i++)
-        ca_put_item(&causes, CA_T("; "),
-                    ca_format(both->arena, "%s %+.3f ms (%.0f%%)", ca_translate(parts[i].part),
-                              parts[i].diff_ms, parts[i].share));
-    ca_say(both->job, CA_T("Largest causes: %s."), ca_buffer_text(&causes));
-    const struct compare_step_part *against = &parts[rows.count - 1];
-    if (against->share <= -10)
-        ca_say(both->job, CA_T("The other way: %s %+.3f ms."), ca_translate(against->part),
-               against->diff_ms);
+    ca_sort_rows(&compare_step_part_table, parts, rows.count, "-weight");
+    struct ca_buffer text = {.arena = both->arena};
+    for (size_t i = 0; i < CA_MIN(rows.count, MOST_PARTS); i++)
+        if (compare_matters(both, parts[i].diff_ms) && parts[i].weight >= parts[0].weight / 10)
+            ca_put_item(&text, CA_T(", "),
+                        ca_format(both->arena, CA_T("%s (%+.3f ms)"), ca_translate(parts[i].part),
+                                  parts[i].diff_ms));
+    if (text.len)
+        ca_say(both->job, CA_T("The step changed most in %s."), ca_buffer_text(&text));
 }
 
 /* Whether a part of the step accounts for much of its change. */
@@ -94,29 +105,70 @@ static void state_idleness(struct comparison *both, const struct compare_step *s
     const struct step_budget *now = &mean->now;
     double for_host =
         now->idle_us - ca_or_zero(now->idle_queued_us) - ca_or_zero(now->idle_unexplained_us);
-    if (for_host > now->step_us / 2)
+    if (for_host > now->step_us / 2 && step->diff_ms != 0)
         ca_say(both->job,
                CA_T("The device is idle for %.0f%% of the time, and the host sets the pace. All "
-                    "kernels "
-                    "together changed by %+.3f ms."),
+                    "kernels together changed by %+.3f ms."),
                100 * now->idle_us / now->step_us, (now->compute_us - mean->base.compute_us) / 1e3);
 }
 
-static void state_rank(struct comparison *both, const struct compare_step *step)
+/* The ranks whose own work changed far more than a typical rank's, and all the same way. */
+struct outliers {
+    ca_i32_vec ranks;
+    double computing_ms, idle_ms; /* their changes, added up */
+};
+
+static struct outliers find_outliers(const struct comparison *both, const struct compare_step *step)
 {
-    struct ca_rows ranks = compare_phase_rows(both, &compare_rank_change_table, step->position);
-    if (ranks.count < 2)
+    struct ca_rows rows = compare_phase_rows(both, &compare_rank_change_table, step->position);
+    struct outliers found = {0};
+    if (rows.count < 2)
+        return found;
+    const struct compare_rank_change *first = ca_row(rows, 0),
+                                     *typical = ca_row(rows, rows.count / 2);
+    double sign = copysign(1, first->computing_ms + first->idle_ms),
+           least = fmax(fmax(2 * typical->weight, first->weight / 2),
+                        fmax(fabs(step->diff_ms) / 4, step->base_ms / 100));
+    CA_EACH (compare_rank_change, rank, rows) {
+        if (sign * (rank->computing_ms + rank->idle_ms) > least) {
+            CA_PUSH(both->arena, &found.ranks, rank->rank);
+            found.computing_ms += rank->computing_ms;
+            found.idle_ms += rank->idle_ms;
+        }
+    }
+    ca_sort_i32(found.ranks.items, found.ranks.count);
+    return found;
+}
+
+/* They are the cause if the step and its communication changed the same way as their own work. */
+static void state_outliers(struct comparison *both, const struct compare_step *step)
+{
+    const struct mean_pair *mean = &both->phases.items[step->position];
+    struct outliers found = find_outliers(both, step);
+    if (!found.ranks.count)
         return;
-    const struct compare_rank_change *first = ca_row(ranks, 0),
-                                     *middle = ca_row(ranks, ranks.count / 2);
-    if (first->weight > 2 * middle->weight &&
-        first->weight > fmax(fabs(step->diff_ms) / 4, step->base_ms / 100))
-        ca_say(both->job,
-               CA_T("Rank %d stands out: its computing changed by %+.3f ms and its copies and idle "
-                    "time by %+.3f "
-                    "ms, against %+.3f and %+.3f ms on a typical rank."),
-               first->rank, first->computing_ms, first->idle_ms, middle->computing_ms,
-               middle->idle_ms);
+    bool computes = fabs(found.computing_ms) >= fabs(found.idle_ms);
+    double diff = (computes ? found.computing_ms : found.idle_ms) / (double)found.ranks.count;
+    bool is_cause = step->within_noise != 1 && diff * step->diff_ms > 0 &&
+                    is_major(mean->base.communication_us, mean->now.communication_us, step);
+    ca_say(both->job,
+           !is_cause  ? CA_T("Unlike on the other ranks, on %s the %s changed by %+.3f ms a step.")
+           : diff > 0 ? CA_T("The cause is %s, whose %s changed by %+.3f ms a step, so the other "
+                             "ranks wait longer in communication.")
+                      : CA_T("The cause is %s, whose %s changed by %+.3f ms a step, so the other "
+                             "ranks wait less in communication."),
+           ca_name_ranks(both->arena, found.ranks.items, found.ranks.count),
+           computes ? CA_T("computing time") : CA_T("idle and copy time"), diff);
+}
+
+static void state_chips(struct comparison *both)
+{
+    if (compare_chips_differ(both))
+        ca_say(
+            both->job,
+            CA_T("The base ran on %s and this run on %s, so a kernel or runtime call that is new "
+                 "or gone may be the same work under another name."),
+            both->runs[COMPARE_BASE].traced.chip, both->runs[COMPARE_CMP].traced.chip);
 }
 
 /* Each phase is judged by its own mean step, so a different mix of phases is no regression. */
@@ -159,22 +211,21 @@ void compare_conclude(struct comparison *both)
         say_headlines(both, CA_FIRST(compare_step, both->job));
     CA_EACH (compare_step, step, both->job) {
         state_step(both, step);
-        state_causes(both, step);
+        state_outliers(both, step);
+        state_parts(both, step);
         state_absent_ranks(both, step);
         state_work(both, step);
         state_passes(both, step);
         state_idleness(both, step);
-        state_rank(both, step);
+        state_budgets(both, step);
     }
+    state_chips(both);
     apply_gate(both);
     CA_EACH (compare_step, step, both->job)
-        compare_say_details(both, step);
+        compare_say_details(both, step, find_outliers(both, step).ranks.count > 0);
     ca_say_where(both->job, CA_TERMINAL_ONLY); /* the files have OverallMetrics */
     if (CA_FIRST(compare_metric, both->job))
         compare_print_overall(both);
     ca_say_where(both->job, CA_EVERYWHERE);
-    if (CA_FIRST(compare_note, both->job))
-        ca_say_heading(both->job, CA_T("Notes"));
-    CA_EACH (compare_note, note, both->job)
-        ca_say_note(both->job, "%s%s%s", ca_translate(note->subject), CA_T(": "), note->note);
+    compare_say_notes(both);
 }

@@ -31,6 +31,12 @@ def gpu_run(path, steps, exchange=0, pause=0, rank=0, world=1, has_markers=True)
     return trace.write(path.parent, path.name)
 
 
+def summary_rows(found):
+    """The first sheet without its empty cells and rows."""
+    rows = ([cell for cell in row if cell not in (None, "")] for row in found.book().worksheets[0].values)
+    return [row for row in rows if row]
+
+
 @pytest.fixture
 def base(data):
     return gpu_run(data / "base.json", [STEP] * 2)
@@ -62,6 +68,46 @@ def test_the_change_is_split_into_parts_and_causes(clusteran, data):
         [cell for cell in row if cell is not None][:2] for row in summary.values]
     assert "aten::gelu" in found.path.with_suffix(".html").read_text()
     assert max(map(len, found.stdout.split("Wrote to")[0].splitlines())) <= 100
+
+
+def test_no_change_is_said_plainly_and_once(clusteran, data):
+    for rank in 0, 1:
+        gpu_run(data / "job" / f"{rank}.json", [STEP] * 2, rank=rank, world=2)
+    found = Comparison(clusteran, data / "job", data / "job")
+    texts = [str(row[0]) for row in summary_rows(found)]
+    assert [text for text in texts if "0.631" in text] == ["No change. A step takes 0.631 ms in both runs."]
+    assert [text for text in texts if text.endswith("?")] == ["Is it slower than the base run, and why?"]
+    assert not found.book()["Summary"]._charts
+
+
+def test_changes_that_cancel_are_all_named_and_have_no_shares(clusteran, data):
+    before = gpu_run(data / "a.json", [STEP] * 2, pause=500)
+    found = Comparison(clusteran, before, gpu_run(data / "b.json", [[("aten::linear", "gemm", 850), *STEP[1:]]] * 2))
+    assert ["The step changed most in Device idle (-0.500 ms), Matmul kernels (+0.450 ms)."] in summary_rows(found)
+    assert {row["share"] for table in ("StepPartCompare", "StepChanges") for row in found.rows(table)} == {None}
+
+
+def test_a_host_call_that_blocks_is_not_called_hidden(clusteran, data):
+    for name, start, end in ("a.json", 500, 900), ("b.json", 100, 950):
+        trace = KinetoRank(0)
+        trace.step(1, 0, end + 10)
+        trace.op("aten::to", 0, end)
+        trace.kernel("convert", start, end, launch=start - 5)
+        trace.write(data, name)
+    changes = Comparison(clusteran, data / "a.json", data / "b.json").rows("StepChanges")
+    assert [row["cause"] for row in changes if (row["name"], row["kind"]) == ("aten::to", "host")] == ["shorter"]
+
+
+def test_on_another_chip_a_new_name_is_not_worse(clusteran, data):
+    for chip in "MI300X", "H100":
+        trace = KinetoRank(0)
+        trace.header["deviceProperties"] = [dict(id=0, name=chip)]
+        trace.op("aten::mm", 0, 9)
+        trace.kernel(f"gemm_{chip}", 10, 500, launch=2)
+        trace.write(data, f"{chip}.json")
+    found = Comparison(clusteran, data / "MI300X.json", data / "H100.json")
+    assert "The base ran on MI300X and this run on H100" in found.stdout
+    assert [row["trend"] for table in ("KernelCompare", "OperatorKernels") for row in found.rows(table)] == [None] * 4
 
 
 def test_a_collective_that_is_no_longer_hidden(clusteran, data):
@@ -163,7 +209,14 @@ def test_a_cluster_names_its_slow_rank(clusteran, format):
         (healthy.truth["step_us"] / 1000, slow.truth["step_us"] / 1000), rel=0.02)
     for table in "StepPartCompare", "StepChanges":
         assert sum(row["cmp_ms"] for row in found.rows(table)) == pytest.approx(step["cmp_ms"])
-    assert found.rows("RankCompare")[0]["rank"] == 3 and "Rank 3 stands out" in found.stdout
+    assert found.rows("RankCompare")[0]["rank"] == 3
+    assert 0 < found.stdout.index("The cause is rank 3, whose computing") < found.stdout.index("The step changed most")
+    rows = summary_rows(found)
+    ranks, kernels, parts = (rows.index([title]) for title in (
+        "Which ranks' own work changed most?", "Which kernels changed most on rank 3?", "Where is the change?"))
+    assert ranks < kernels < parts and rows[ranks + 3][0] == 3
+    _, change, before, *_ = rows[kernels + 3]
+    assert change / before == pytest.approx(0.5, abs=0.1)
     operators = found.rows("OperatorCompareStatistic")
     assert sum(row["cmp_ms"] for row in operators) / sum(row["base_ms"] for row in operators) == pytest.approx(1.5, 0.1)
     parallel = Comparison(clusteran, healthy, slow, "--jobs", 3)
@@ -222,7 +275,8 @@ def test_sheets_without_facts_are_left_out_with_a_note(clusteran, data, base):
     assert found.book().sheetnames == ["Summary", "OverallMetrics", "StepChanges", "Chart data"]
     assert "the comparison run has no host calls" in found.notes()["ApiCompare"]
     assert "profile_memory" in Comparison(clusteran, base, base).notes()["Memory sheets"]
-    assert any(str(row[0]).startswith("ApiCompare: Left out") for row in found.book()["Summary"].values)
+    (line,) = [row[0] for row in summary_rows(found) if "no host calls" in str(row[0])]
+    assert line.startswith("ApiCompare; Operator, module and memory sheets: Left out")
 
 
 @pytest.mark.parametrize("flags, sheets", [
@@ -234,7 +288,7 @@ def test_sheets_without_facts_are_left_out_with_a_note(clusteran, data, base):
 ])
 def test_switches_choose_the_sheets(clusteran, base, flags, sheets):
     found = Comparison(clusteran, base, base, *flags)
-    assert found.book().sheetnames == ["Summary", *sheets, "StepChanges", "StepKernelChanges", "Chart data"]
+    assert found.book().sheetnames == ["Summary", *sheets, "StepChanges", "StepKernelChanges"]
     assert bool(found.terminal()) == (sheets == ["OverallMetrics"])
 
 

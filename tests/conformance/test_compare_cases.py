@@ -296,8 +296,9 @@ def test_d18_only_higher_levels_are_not_minimal(case, title):
 
 def leading_part(comparison):
     parts = comparison.rows("StepPartCompare")
-    assert sum(part["diff_ms"] for part in parts) == pytest.approx(comparison.rows("StepCompare")[0]["diff_ms"])
-    return max(parts, key=lambda part: part["share"])["part"]
+    change = comparison.rows("StepCompare")[0]["diff_ms"]
+    assert sum(part["diff_ms"] for part in parts) == pytest.approx(change)
+    return max(parts, key=lambda part: part["diff_ms"] / change)["part"]
 
 
 def test_a_faster_gpu_that_waits_longer_for_its_host():
@@ -317,7 +318,7 @@ def test_captures_cut_to_one_length_are_compared_by_their_steps():
 
 def test_a_cluster_that_waits_for_one_rank():
     found = compare(capture("sim-db-16-base"), capture("sim-db-16"))
-    assert leading_part(found) == "Communication: waiting" and "Rank 11 stands out" in found.stdout
+    assert leading_part(found) == "Communication: waiting" and "The cause is rank 11," in found.stdout
 
 
 def test_waiting_for_absent_ranks_is_not_called_transfer(clusteran):
