@@ -8,7 +8,6 @@
 
 struct compare_run {
     const char *path;
-    const char *label;          /* short, and unlike the other run's */
     struct compare_rank traced; /* the rank that is compared call by call */
     struct ca_rows budgets;     /* the model's step_budget */
     ca_i32_vec summarised;      /* the ranks that have only the profiler's summaries */
@@ -80,6 +79,8 @@ static inline bool compare_matters(const struct comparison *both, double diff_ms
 
 /* 1 if both are 0, and infinite if only the base is. */
 double compare_ratio(double base, double cmp);
+
+enum { COMPARE_LEAST_MB = 1 }; /* a smaller change in memory has no trend */
 
 struct compare_trend {
     double diff, percent;

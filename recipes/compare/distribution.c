@@ -130,7 +130,7 @@ static void add_line(struct table *table, const char *name, enum unit unit,
     cell(table, "%s", name);
     COMPARE_EACH_SIDE (side) {
         if (!CA_KNOWN(figure.ms[side]))
-            cell(table, "%s", unit == TIME ? "unknown" : "not recorded");
+            cell(table, "%s", unit == TIME ? CA_T("unknown") : CA_T("not recorded"));
         else if (unit == COUNTED_TIME)
             cell(table, "(%.0f) %.3f ms", figure.count[side], figure.ms[side]);
         else
@@ -156,11 +156,11 @@ static struct compare_figure as_recorded(const struct metric *metric)
 static void fill_tall(struct table *table)
 {
     table->columns = 5;
-    cell(table, "Metric (kernels)");
-    cell(table, "Base, %s", device_of(table, COMPARE_BASE));
-    cell(table, "Comparison, %s", device_of(table, COMPARE_CMP));
-    cell(table, "Diff");
-    cell(table, "Change");
+    cell(table, CA_T("Metric (kernels)"));
+    cell(table, CA_T("Base, %s"), device_of(table, COMPARE_BASE));
+    cell(table, CA_T("Comparison, %s"), device_of(table, COMPARE_CMP));
+    cell(table, CA_T("Diff"));
+    cell(table, CA_T("Change"));
     CA_FOR (metric, &table->metrics) {
         const double *waited = metric->figure.count;
         add_line(table, metric->name, metric->unit, as_recorded(metric));
@@ -211,8 +211,8 @@ static void say_table(const struct table *table)
     struct ca_grid_cell *cells = CA_NEW(table->both->arena, struct ca_grid_cell, table->columns);
     for (size_t i = 0; i < table->columns; i++)
         columns[i].label = table->cells.items[i];
-    struct ca_grid *grid =
-        ca_say_grid(table->both->job, "Model Profiling Time Distribution", columns, table->columns);
+    struct ca_grid *grid = ca_say_grid(table->both->job, CA_T("Model Profiling Time Distribution"),
+                                       columns, table->columns);
     ca_box_grid(grid);
     for (size_t first = table->columns; first < table->cells.count; first += table->columns) {
         for (size_t i = 0; i < table->columns; i++)
@@ -230,4 +230,10 @@ void compare_print_overall(const struct comparison *both)
     else
         fill_tall(&table);
     say_table(&table);
+    ca_say_note(both->job, "%s%s",
+                CA_T("This is OverallMetrics in short: totals of all steps, with Matmul counted in "
+                     "Cube Time."),
+                has_overhead(both) ? CA_T(" \"Not minimal profiling\" means a profiler level above "
+                                          "Level0, which itself lengthens a step.")
+                                   : "");
 }

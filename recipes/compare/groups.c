@@ -60,12 +60,9 @@ static void share_group(struct compare_gathering *from, const struct group *grou
         {.item = COMPARE_GROUP_ALL, .time = (double)ca_length(&group->uncovered)},
         {.item = COMPARE_GROUP_WAIT},
         {.item = COMPARE_GROUP_TRANSFER}};
-    CA_EACH (comm_time, op, from->view.rank) {
-        if (op->group_name == group->name && CA_KNOWN(op->transit_ms)) {
-            parts[0].time += op->transit_ms * 1e6;
-            parts[0].calls++;
-        }
-    }
+    CA_EACH (comm_time, op, from->view.rank)
+        if (op->group_name == group->name)
+            parts[0].time += ca_or_zero(op->transit_ms) * 1e6;
     for (struct compare_share *part = parts; part < parts + CA_COUNT(parts); part++) {
         part->topic = COMPARE_GROUPS;
         part->name = group->label;

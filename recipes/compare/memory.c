@@ -73,7 +73,7 @@ static void tabulate_sums(const struct comparison *both, const struct compare_tr
                                             COMPARE_DIFF_OF(base->kb / 1024, cmp->kb / 1024),
                                             COMPARE_STEP_TREND_OF(trend)});
     }
-    ca_sort_rows(&compare_memory_sum_table, rows.items, rows.count, "-diff");
+    ca_sort_rows(&compare_memory_sum_table, rows.items, rows.count, "-diff, -cmp_mb");
     CA_FOR (row, &rows) {
         row->top = (int32_t)(row - rows.items) + 1;
         ca_emit(both->job, &compare_memory_sum_table, row);

@@ -89,19 +89,18 @@ static void add_computing(const struct metrics *metrics)
     add_time(metrics, 1, "Other", compare_other_time(&metrics->tops, &metrics->classes));
 }
 
-/* A run that lacks the group has no calls in it. */
+/* A run that lacks the group has no time in it. */
 static struct compare_figure group_part(const struct metrics *metrics, struct couple couple,
                                         enum compare_group_part part)
 {
     struct compare_figure figure = {0};
     COMPARE_EACH_SIDE (side) {
         const struct compare_pair *group = couple.of[side];
-        if (group) {
-            const struct compare_sum *sum =
-                &compare_pair_of(&metrics->groups, part, group->name, group->detail)->sides[side];
-            figure.ms[side] = sum->time / 1e6;
-            figure.count[side] = sum->calls;
-        }
+        if (group)
+            figure.ms[side] = compare_pair_of(&metrics->groups, part, group->name, group->detail)
+                                  ->sides[side]
+                                  .time /
+                              1e6;
     }
     return figure;
 }
@@ -114,7 +113,7 @@ static void add_group(const struct metrics *metrics, struct couple couple, bool 
     struct compare_figure all = group_part(metrics, couple, COMPARE_GROUP_ALL);
     struct compare_figure transit = group_part(metrics, couple, COMPARE_GROUP_TRANSIT);
     COMPARE_EACH_SIDE (side)
-        transit.ms[side] = transit.count[side] > 0 ? transit.ms[side] : CA_NULL_REAL;
+        transit.ms[side] = transit.ms[side] > 0 ? transit.ms[side] : CA_NULL_REAL;
     emit(metrics, 1,
          named->detail ? ca_format(metrics->both->arena, "%s: %s", named->detail, name) : name,
          uncounted(all), transit);
@@ -206,4 +205,14 @@ void compare_tabulate_overall(const struct comparison *both)
     add_time(&metrics, 1, "SDMA", copies);
     add_time(&metrics, 1, "Free", compare_combine(free, -1, copies));
     add_time(&metrics, 0, "E2E Time", metrics.e2e);
+    compare_note(
+        both, "OverallMetrics", "%s%s",
+        CA_T("Its figures follow msprof-analyze, and are totals of all steps. E2E Time and "
+             "Free Time leave out the idle time before the device's first work and after "
+             "its last, so go by the step time. On any chip, Cube means matrix kernels, "
+             "Vector other kernels, and SDMA copies."),
+        metrics.groups.values.count
+            ? CA_T(" Wait and Transmit split a group's time where the captures tell them "
+                   "apart; Transit is the profiler's own time of transfers, hidden or not.")
+            : "");
 }

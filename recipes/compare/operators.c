@@ -55,7 +55,7 @@ static void emit_sums(const struct comparison *both, const struct ca_map *totals
                                               COMPARE_DIFF_OF(base, cmp),
                                               COMPARE_STEP_TREND_OF(trend)});
     }
-    ca_sort_rows(&compare_operator_sum_table, rows.items, rows.count, "-diff");
+    ca_sort_rows(&compare_operator_sum_table, rows.items, rows.count, "-diff, -cmp_ms");
     CA_FOR (row, &rows) {
         row->top = (int32_t)(row - rows.items) + 1;
         ca_emit(both->job, &compare_operator_sum_table, row);

@@ -2,33 +2,6 @@
 #include "common/rows.h"
 #include "compare/comparison.h"
 
-/* The last `parts` parts of a path. */
-static const char *tail_of(const char *path, size_t parts)
-{
-    const char *at = path + strlen(path);
-    while (at > path && (at[-1] != '/' || --parts))
-        at--;
-    return at;
-}
-
-/* The last part in which the two paths differ. */
-static void find_labels(struct comparison *both)
-{
-    enum { LONGEST_LABEL = 40 };
-    const char *base = both->runs[COMPARE_BASE].path, *cmp = both->runs[COMPARE_CMP].path;
-    size_t parts = 1;
-    while (!ca_same_text(base, cmp) && ca_same_text(tail_of(base, parts), tail_of(cmp, parts)))
-        parts++;
-    COMPARE_EACH_SIDE (side) {
-        const char *tail = tail_of(both->runs[side].path, parts);
-        size_t len = strcspn(tail, "/");
-        both->runs[side].label =
-            len && len <= LONGEST_LABEL && !ca_same_text(base, cmp)
-                ? ca_text_copy(ca_run_arena(both->job), (struct ca_text){tail, len})
-                : (side == COMPARE_BASE ? "base" : "comparison");
-    }
-}
-
 static void count_steps(const struct comparison *both, struct compare_run *run)
 {
     struct ca_map steps = CA_MAP(both->arena, bool), usual_compute = CA_MAP(both->arena, double);
@@ -164,7 +137,6 @@ bool compare_describe_runs(struct comparison *both)
 {
     both->runs[COMPARE_BASE].path = ca_baseline_run(both->job)->path;
     both->runs[COMPARE_CMP].path = ca_run(both->job)->path;
-    find_labels(both);
     CA_EACH (compare_rank, rank, both->job)
         if (rank->has_steps && !both->runs[rank->side].ranks++)
             both->runs[rank->side].traced = *rank;

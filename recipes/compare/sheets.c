@@ -8,14 +8,15 @@ enum { PATH_ROW, LABEL_ROW, HEADER_ROW, FIRST_ROW, NO_SIDE = COMPARE_SIDES };
 struct layout {
     const struct ca_table *table;
     size_t frozen_columns;
-    bool is_of_one_rank;
+    bool is_of_one_rank, is_of_memory;
+    bool has_vendor_names; /* of kernels or runtime calls */
 };
 
 struct column {
     const struct ca_column *source;
     int side;
     const char *format; /* of its numbers */
-    bool is_count, is_tinted, is_indented;
+    bool is_count, is_tinted, is_indented, is_stack;
     bool hides_zeros; /* being nearly all 0 */
     size_t width;
 };
@@ -25,7 +26,7 @@ struct writer {
     const struct layout *layout;
     struct ca_sheet *sheet;
     CA_VEC(struct column) columns;
-    const struct ca_column *trend, *weight, *depth, *level, *module_total;
+    const struct ca_column *trend, *weight, *depth, *level, *module_total, *step_diff;
 };
 
 static struct column column_of(const struct ca_column *source)
@@ -37,12 +38,12 @@ static struct column column_of(const struct ca_column *source)
         : ca_starts_with(field, "cmp_") ? COMPARE_CMP
                                         : NO_SIDE,
         ca_contains(source->header, "(ms)") ? "#,##0.000" : "#,##0.00",
-        .is_count = source->type != CA_F64 || ca_ends_with(field, "_calls") ||
+        .is_count = source->type == CA_I32 || ca_ends_with(field, "_calls") ||
                     ca_ends_with(field, "_number"),
         .is_tinted = ca_ends_with(field, "diff") || ca_same_text(field, "change") ||
                      ca_same_text(field, "trend"),
-        .hides_zeros = ca_ends_with(field, "_copies") || ca_ends_with(field, "_communication") ||
-                       ca_same_text(field, "change"),
+        .hides_zeros = ca_ends_with(field, "_copies") || ca_ends_with(field, "_communication"),
+        .is_stack = ca_ends_with(field, "_stack"),
         .is_indented = ca_same_text(field, "module_class") || ca_same_text(field, "leaf"),
     };
     if (ca_ends_with(field, "ratio"))
@@ -62,7 +63,7 @@ static size_t width_of(const struct column *column, struct ca_rows rows)
     for (size_t i = 0; i < CA_MIN(rows.count, SAMPLE); i++)
         for (const char *line = ca_cell(column->source, ca_row(rows, i)).text; line && *line;) {
             size_t len = strcspn(line, "\n");
-            width = CA_MAX(width, len + MARGINS);
+            width = CA_MAX(width, ca_display_width((struct ca_text){line, len}) + MARGINS);
             line += len + (line[len] == '\n');
         }
     return CA_MIN(width, WIDEST);
@@ -77,35 +78,87 @@ static struct ca_style side_style(int side)
     return style;
 }
 
-/* Over the first run of a side's columns. Returns the lines that the path takes. */
-static size_t write_path(const struct writer *writer, enum compare_side side)
+/* Returns the lines that the text takes. */
+static size_t write_across(const struct writer *writer, struct ca_cells cells, const char *text,
+                           struct ca_style style)
 {
-    const struct compare_run *run = &writer->both->runs[side];
-    size_t first = 0, count = writer->columns.count;
-    while (first < count && writer->columns.items[first].side != (int)side)
-        first++;
-    size_t last = first;
-    while (last + 1 < count && writer->columns.items[last + 1].side == (int)side)
-        last++;
     size_t width = 0;
-    for (size_t i = first; i <= last && i < count; i++)
+    for (size_t i = cells.first_column; i <= cells.last_column; i++)
         width += writer->columns.items[i].width;
     width -= width / 10; /* bold letters are wider */
-    struct ca_style style = side_style(side);
-    style.wrap = style.centered = false;
-    const char *title = ca_format(writer->both->arena, "%s Profiling: %s",
-                                  side == COMPARE_BASE ? "Base" : "Comparison", run->path);
-    ca_sheet_merge(writer->sheet, (struct ca_cells){PATH_ROW, first, PATH_ROW, last}, style);
-    size_t lines = ca_sheet_wrapped(writer->sheet, PATH_ROW, first, title, style, width);
-    const char *label = run->label;
-    if (run->ranks > 1)
-        label =
-            writer->layout->is_of_one_rank
-                ? ca_format(writer->both->arena, CA_T("%s, rank %d"), label, run->traced.rank)
-                : ca_format(writer->both->arena, CA_T("%s, mean of %zu ranks"), label, run->ranks);
-    ca_sheet_merge(writer->sheet, (struct ca_cells){LABEL_ROW, first, LABEL_ROW, last}, style);
-    ca_sheet_line(writer->sheet, LABEL_ROW, first, label, style);
-    return lines;
+    ca_sheet_merge(writer->sheet, cells, style);
+    return ca_sheet_wrapped(writer->sheet, cells.first_row, cells.first_column, text, style, width);
+}
+
+/* Which steps and ranks a side's figures cover. */
+static const char *label_of(const struct writer *writer, const struct compare_run *run)
+{
+    struct ca_buffer label = {.arena = writer->both->arena};
+    ca_printf(&label, writer->step_diff ? CA_T("Total of %zu step%s") : CA_T("Calls in %zu step%s"),
+              run->steps, ca_plural(run->steps));
+    if (run->ranks > 1 && !writer->layout->is_of_one_rank)
+        ca_printf(&label, CA_T(", mean of %zu ranks"), run->ranks);
+    else if (compare_has_clusters(writer->both))
+        ca_printf(&label, CA_T(", rank %d"), run->traced.rank);
+    return ca_buffer_text(&label);
+}
+
+/* What the sheet holds and how to read its differences. */
+static const char *key_of(const struct writer *writer, size_t rows, size_t all_rows)
+{
+    const struct comparison *both = writer->both;
+    struct ca_buffer key = {.arena = both->arena};
+    const char *least = writer->layout->is_of_memory
+                            ? ca_format(both->arena, "%d MB", COMPARE_LEAST_MB)
+                            : ca_format(both->arena, "%.3g ms", both->least_ms);
+    ca_printf(&key,
+              CA_T("%s. A Diff Ratio of 100%% is no change. Red (worse) and blue (better) mark a "
+                   "change of at least %.1f%% and %s%s."),
+              ca_translate(writer->layout->table->doc), both->least_percent, least,
+              writer->step_diff ? CA_T(" per step") : "");
+    if (writer->layout->has_vendor_names && compare_chips_differ(both))
+        ca_put(&key, CA_T(" The chips differ, so a name that only one run has is not marked."));
+    if (rows < all_rows)
+        ca_printf(&key,
+                  CA_T(" These are the %zu of %zu rows that changed most; see --sheet_rows, or the "
+                       "database."),
+                  rows, all_rows);
+    return ca_buffer_text(&key);
+}
+
+/* Each run's path and label stand over its first stretch of columns, and the key to their right. */
+static void write_captions(const struct writer *writer, const char *key)
+{
+    enum { WIDE_ENOUGH = 90 };
+    const struct column *columns = writer->columns.items;
+    size_t count = writer->columns.count, end = 0, path_lines = 1, label_lines = 1;
+    COMPARE_EACH_SIDE (side) {
+        const struct compare_run *run = &writer->both->runs[side];
+        while (columns[end].side != (int)side)
+            end++;
+        size_t first = end;
+        while (columns[end].side == (int)side)
+            end++;
+        struct ca_style style = side_style(side);
+        style.centered = false;
+        const char *title = ca_format(writer->both->arena, "%s Profiling: %s",
+                                      side == COMPARE_BASE ? "Base" : "Comparison", run->path);
+        size_t path = write_across(writer, (struct ca_cells){PATH_ROW, first, PATH_ROW, end - 1},
+                                   title, style);
+        size_t label = write_across(writer, (struct ca_cells){LABEL_ROW, first, LABEL_ROW, end - 1},
+                                    label_of(writer, run), style);
+        path_lines = CA_MAX(path_lines, path);
+        label_lines = CA_MAX(label_lines, label);
+    }
+    size_t last = end;
+    for (size_t width = columns[end].width; width < WIDE_ENOUGH && last + 1 < count;)
+        width += columns[++last].width;
+    struct ca_style style = CA_NOTE;
+    style.indent = 1;
+    size_t lines =
+        write_across(writer, (struct ca_cells){PATH_ROW, end, LABEL_ROW, last}, key, style);
+    ca_sheet_lines(writer->sheet, PATH_ROW, CA_MAX(path_lines + label_lines, lines) - label_lines);
+    ca_sheet_lines(writer->sheet, LABEL_ROW, label_lines);
 }
 
 static void write_headers(const struct writer *writer)
@@ -117,14 +170,32 @@ static void write_headers(const struct writer *writer)
                       side_style(column->side));
         ca_sheet_width(writer->sheet, i, (double)column->width);
     }
-    size_t lines = 1;
-    COMPARE_EACH_SIDE (side) {
-        size_t own = write_path(writer, side);
-        lines = CA_MAX(lines, own);
-    }
-    ca_sheet_lines(writer->sheet, PATH_ROW, lines);
     ca_sheet_height(writer->sheet, HEADER_ROW, 48);
     ca_sheet_freeze(writer->sheet, FIRST_ROW, writer->layout->frozen_columns);
+}
+
+/*
+ * Returns the lines that it takes. A call stack, or a list that would fill the screen, stays on one
+ * line, and is read in the formula bar.
+ */
+static size_t write_text(const struct writer *writer, size_t row, const struct column *column,
+                         const char *text, struct ca_style style)
+{
+    enum { MOST_LIST_LINES = 12, LINE_POINTS = 15 };
+    size_t at = (size_t)(column - writer->columns.items);
+    bool is_list = ca_ends_with(text, "\n");
+    if (is_list)
+        text = ca_text_copy(writer->both->arena, ca_trim(ca_text_of(text)));
+    if (at && column[-1].source->type != CA_STR)
+        style.indent = CA_MAX(style.indent, 1); /* clear of the number before it */
+    if (!column->is_stack) {
+        size_t lines = ca_sheet_wrapped(writer->sheet, row, at, text, style, column->width);
+        if (!is_list || lines <= MOST_LIST_LINES)
+            return lines;
+    }
+    ca_sheet_line(writer->sheet, row, at, text, style);
+    ca_sheet_height(writer->sheet, row, LINE_POINTS); /* or a reader would fit the row to it */
+    return 1;
 }
 
 /* Returns the lines that it takes. */
@@ -132,11 +203,8 @@ static size_t write_cell(const struct writer *writer, size_t row, const struct c
                          struct ca_value value, struct ca_style style)
 {
     size_t at = (size_t)(column - writer->columns.items);
-    if (value.kind == CA_VALUE_TEXT) {
-        if (at && column[-1].source->type != CA_STR)
-            style.indent = CA_MAX(style.indent, 1); /* clear of the number before it */
-        return ca_sheet_wrapped(writer->sheet, row, at, value.text, style, column->width);
-    }
+    if (value.kind == CA_VALUE_TEXT)
+        return write_text(writer, row, column, value.text, style);
     if (value.kind == CA_VALUE_NULL || (column->hides_zeros && value.real == 0)) {
         style.centered = true;
         if (style.fill || writer->depth)
@@ -166,6 +234,8 @@ static void write_row(const struct writer *writer, size_t row, const void *data)
         struct ca_style style = {.bold = leads, .fill = leads ? CA_BAND_FILL : 0};
         if (trend && column->is_tinted)
             style.fill = ca_same_text(trend, "worse") ? CA_WORSE_FILL : CA_BETTER_FILL;
+        if (column->source == writer->trend)
+            value.text = ca_translate(trend);
         if (column->is_indented)
             style.indent = (uint8_t)CA_MIN(ca_cell(writer->level, data).integer - 1, 10);
         if (writer->depth &&
@@ -218,6 +288,7 @@ static void write_sheet(const struct comparison *both, const struct layout *layo
         .depth = ca_find_column(table, "depth"),
         .level = ca_find_column(table, "level"),
         .module_total = ca_find_column(table, "total_diff"),
+        .step_diff = ca_find_column(table, "step_diff"),
     };
     for (const struct ca_column *column = table->columns;
          column < table->columns + table->column_count; column++)
@@ -230,16 +301,24 @@ static void write_sheet(const struct comparison *both, const struct layout *layo
     size_t rows = write_rows(&writer, all);
     ca_sheet_filter(sheet,
                     (struct ca_cells){HEADER_ROW, 0, HEADER_ROW + rows, writer.columns.count - 1});
-    if (rows == all.count)
-        return;
-    const char *note =
-        ca_format(both->arena,
-                  CA_T("The %zu of %zu rows that changed most; see --sheet_rows, or the database."),
-                  rows, all.count);
-    size_t at = 0;
-    while (at < writer.columns.count && !writer.columns.items[at].is_tinted)
-        at++;
-    ca_sheet_line(sheet, LABEL_ROW, at, note, CA_NOTE);
+    write_captions(&writer, key_of(&writer, rows, all.count));
+}
+
+/* One of our own tables. The database keeps the English words of compare_change. */
+static void write_plain_sheet(const struct comparison *both, const struct ca_table *table)
+{
+    struct ca_rows rows = ca_job_rows(both->job, table);
+    if (table != &compare_rank_change_table) {
+        struct compare_change *changes =
+            ca_copy(both->arena, rows.data, rows.count * sizeof *changes);
+        for (struct compare_change *change = changes; change < changes + rows.count; change++) {
+            change->name = compare_shown_name(change->name);
+            change->kind = ca_translate(change->kind);
+            change->cause = ca_translate(change->cause);
+        }
+        rows.data = changes;
+    }
+    ca_sheet_table(ca_table_sheet(both->job, table), table, rows);
 }
 
 void compare_write_sheets(const struct comparison *both)
@@ -251,12 +330,12 @@ void compare_write_sheets(const struct comparison *both)
         {&compare_module_table, 2, .is_of_one_rank = true},
         {&compare_operator_sum_table, 2, .is_of_one_rank = true},
         {&compare_operator_table, 1, .is_of_one_rank = true},
-        {&compare_memory_sum_table, 2, .is_of_one_rank = true},
-        {&compare_memory_table, 1, .is_of_one_rank = true},
-        {&compare_api_table, 2},
-        {&compare_kernel_shape_table, 2},
-        {&compare_kernel_type_table, 2},
-        {&compare_launch_table, 1, .is_of_one_rank = true},
+        {&compare_memory_sum_table, 2, .is_of_one_rank = true, .is_of_memory = true},
+        {&compare_memory_table, 1, .is_of_one_rank = true, .is_of_memory = true},
+        {&compare_api_table, 2, .has_vendor_names = true},
+        {&compare_kernel_shape_table, 2, .has_vendor_names = true},
+        {&compare_kernel_type_table, 2, .has_vendor_names = true},
+        {&compare_launch_table, 1, .is_of_one_rank = true, .has_vendor_names = true},
     };
     static const struct ca_table *const plain[] = {
         &compare_change_table, &compare_kernel_change_table, &compare_rank_change_table};
@@ -265,6 +344,5 @@ void compare_write_sheets(const struct comparison *both)
             write_sheet(both, &layouts[i]);
     for (size_t i = 0; i < CA_COUNT(plain); i++)
         if (ca_row_count(both->job, plain[i]))
-            ca_sheet_table(ca_table_sheet(both->job, plain[i]), plain[i],
-                           ca_job_rows(both->job, plain[i]));
+            write_plain_sheet(both, plain[i]);
 }

@@ -7,10 +7,11 @@ CA_DEFINE_TABLE(compare_step_part, COMPARE_STEP_PART_COLUMNS, .name = "StepPartC
 CA_DEFINE_TABLE(compare_pass, COMPARE_STEP_PART_COLUMNS, .name = "StepPassCompare",
                 .doc = CA_WORDS("The step's compute time by pass, where both runs tell passes"));
 CA_DEFINE_TABLE(
-    compare_change, COMPARE_CHANGE_COLUMNS, .name = "StepChanges", .order = "position, -weight",
+    compare_change, COMPARE_CHANGE_COLUMNS, .name = "StepChanges",
+    .order = "position, -weight, -cmp_ms",
     .doc = CA_WORDS("What each operator, collective, copy and host call adds to the step"));
 CA_DEFINE_TABLE(compare_kernel_change, COMPARE_CHANGE_COLUMNS, .name = "StepKernelChanges",
-                .order = "position, -weight",
+                .order = "position, -weight, -cmp_ms",
                 .doc = CA_WORDS("The operators' part of the step again, by type of kernel"));
 CA_DEFINE_TABLE(
     compare_rank_change, COMPARE_RANK_CHANGE_COLUMNS, .name = "RankCompare",
@@ -21,16 +22,22 @@ CA_DEFINE_TABLE(compare_note, COMPARE_NOTE_COLUMNS, .name = "CompareNotes",
 
 CA_DEFINE_TABLE(
     compare_metric, COMPARE_METRIC_COLUMNS, .name = "OverallMetrics",
-    .doc = CA_WORDS("Computing by class, uncovered communication by group, and free time"));
-CA_DEFINE_TABLE(compare_collective, COMPARE_COLLECTIVE_COLUMNS, .name = "CommunicationCompare",
-                .doc = CA_WORDS("Each kind of collective, and its tasks"));
-CA_DEFINE_TABLE(compare_api, COMPARE_API_COLUMNS, .name = "ApiCompare", .order = "-weight",
+    .doc = CA_WORDS(
+        "Computing, uncovered communication and free time from the device's first work to "
+        "its last (E2E), so without the idle time before and after, which the step time includes"));
+CA_DEFINE_TABLE(
+    compare_collective, COMPARE_COLLECTIVE_COLUMNS, .name = "CommunicationCompare",
+    .doc = CA_WORDS(
+        "Each kind of collective and its tasks, with the time that computing hides, which "
+        "the step time leaves out"));
+CA_DEFINE_TABLE(compare_api, COMPARE_API_COLUMNS, .name = "ApiCompare", .order = "-weight, -cmp_ms",
                 .doc = CA_WORDS("Host time by name of call"));
 CA_DEFINE_TABLE(compare_kernel_shape, COMPARE_SHAPE_COLUMNS, .name = "KernelCompare",
-                .order = "-weight",
+                .order = "-weight, -cmp_us",
                 .doc = CA_WORDS("Device time by type of kernel and input shapes"));
 CA_DEFINE_TABLE(compare_kernel_type, COMPARE_TYPE_COLUMNS, .name = "KernelTypeCompare",
-                .order = "-weight", .doc = CA_WORDS("Device time by type of kernel and core"));
+                .order = "-weight, -cmp_us",
+                .doc = CA_WORDS("Device time by type of kernel and core"));
 
 CA_DEFINE_TABLE(compare_operator_sum, COMPARE_OPERATOR_SUM_COLUMNS,
                 .name = "OperatorCompareStatistic",
@@ -47,6 +54,7 @@ CA_DEFINE_TABLE(compare_module_sum, COMPARE_MODULE_SUM_COLUMNS, .name = "ModuleC
                 .doc = CA_WORDS("Device time by module, and by operator within it"));
 CA_DEFINE_TABLE(compare_module, COMPARE_MODULE_COLUMNS, .name = "ModuleCompare",
                 .doc = CA_WORDS("Device time of each call of a module, beside its counterpart"));
-CA_DEFINE_TABLE(compare_launch, COMPARE_LAUNCH_COLUMNS, .name = "OperatorKernels",
-                .order = "-weight",
-                .doc = CA_WORDS("A row for each kernel name that an operator launches"));
+CA_DEFINE_TABLE(
+    compare_launch, COMPARE_LAUNCH_COLUMNS, .name = "OperatorKernels", .order = "-weight, -cmp_us",
+    .doc = CA_WORDS(
+        "Device time by operator and kernel name, and by module where modules are compared"));

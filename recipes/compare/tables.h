@@ -16,39 +16,43 @@
 #define COMPARE_ORDER(COL)                                                                         \
     COMPARE_FIELD(COL, i32, order_id, "Order Id", "Position in order of appearance")
 #define COMPARE_DIFF(COL, unit)                                                                    \
-    COMPARE_FIELD(COL, f64, diff, "Diff " unit, "Comparison less base")                            \
-    COMPARE_FIELD(COL, f64, ratio, "Diff Ratio", "Comparison over base")
+    COMPARE_FIELD(COL, f64, diff, "Diff " unit, "The comparison run minus the base run")           \
+    COMPARE_FIELD(COL, f64, ratio, "Diff Ratio", "Comparison over base; 100% is no change")
 #define COMPARE_TREND(COL)                                                                         \
-    COMPARE_FIELD(COL, f64, change, "Change(%)", "Growth over the base; per step for totals")      \
+    COMPARE_FIELD(COL, f64, change, "Change(%)",                                                   \
+                  "Growth over the base, per step for totals; empty if the base has none")         \
     COMPARE_FIELD(COL, str, trend, "Trend",                                                        \
-                  "worse or better, if the change is large enough to matter")                      \
+                  "worse or better; empty if the change is too small to matter")                   \
     COL(f64, weight, "Size of the change", .hidden = true)
 #define COMPARE_STEP_TREND(COL, unit)                                                              \
     COMPARE_FIELD(COL, f64, step_diff, "Diff per Step(" unit ")",                                  \
-                  "With each run's total divided by its steps")                                    \
+                  "The difference once each run's total is divided by its steps")                  \
     COMPARE_TREND(COL)
 
 /* ---- The summary ---- */
 
 #define COMPARE_PER_STEP(COL)                                                                      \
-    COMPARE_FIELD(COL, f64, base_ms, "Base(ms)", "Mean per step and rank")                         \
-    COMPARE_FIELD(COL, f64, cmp_ms, "Comparison(ms)", "Likewise")                                  \
-    COMPARE_FIELD(COL, f64, diff_ms, "Change(ms)", "Comparison less base")
+    COMPARE_FIELD(COL, f64, base_ms, "Base(ms)", "In the base run, mean per step and rank")        \
+    COMPARE_FIELD(COL, f64, cmp_ms, "Comparison(ms)", "In this run, mean per step and rank")       \
+    COMPARE_FIELD(COL, f64, diff_ms, "Change(ms)", "The comparison run minus the base run")
 #define COMPARE_NOISE(COL)                                                                         \
     COMPARE_FIELD(COL, f64, noise_ms, "Noise(ms)",                                                 \
-                  "Half-width of the change's 95% interval; NULL with one step a run")             \
-    COMPARE_FIELD(COL, i32, within_noise, "Within Noise", "1 if the change is no larger than that")
+                  "Half the change's 95% confidence interval; empty with one step in each run")    \
+    COMPARE_FIELD(COL, i32, within_noise, "Within Noise",                                          \
+                  "1 if the change is no larger than the noise, so perhaps none; else 0")
 #define COMPARE_SHARE(COL)                                                                         \
     COMPARE_FIELD(COL, f64, share, "Share(%)",                                                     \
-                  "Of the change in step time; negative if it went the other way")
+                  "Share of the change in step time; empty where changes mostly cancel")
 
 #define COMPARE_WORK(COL, whose)                                                                   \
-    COMPARE_FIELD(COL, f64, base_gflop, "Base GFLOP", whose ", per step and rank, from shapes")    \
-    COMPARE_FIELD(COL, f64, cmp_gflop, "Comparison GFLOP", "Likewise")                             \
-    COMPARE_FIELD(COL, f64, base_tflops, "Base TFLOP/s", "Over the time of those kernels")         \
-    COMPARE_FIELD(COL, f64, cmp_tflops, "Comparison TFLOP/s", "Likewise")                          \
+    COMPARE_FIELD(COL, f64, base_gflop, "Base GFLOP",                                              \
+                  whose " in a step of the base run, from shapes")                                 \
+    COMPARE_FIELD(COL, f64, cmp_gflop, "Comparison GFLOP", whose " in a step of this run")         \
+    COMPARE_FIELD(COL, f64, base_tflops, "Base TFLOP/s",                                           \
+                  "The rate of that arithmetic in the base run")                                   \
+    COMPARE_FIELD(COL, f64, cmp_tflops, "Comparison TFLOP/s", "Its rate in this run")              \
     COMPARE_FIELD(COL, f64, from_work_ms, "From Work(ms)",                                         \
-                  "The change if those FLOPs, or else the bytes, went at the base's rate")
+                  "The part of the change that more or fewer FLOPs, or else bytes, explain")
 
 #define COMPARE_PHASE(COL)                                                                         \
     COMPARE_FIELD(COL, phase, phase, "Phase", "prefill, decode or mixed, for a server's steps")    \
@@ -58,10 +62,10 @@
     COMPARE_PER_STEP(COL)                                                                          \
     COMPARE_FIELD(COL, f64, change, "Change(%)", "Growth over the base")                           \
     COMPARE_NOISE(COL)                                                                             \
-    COMPARE_FIELD(COL, i32, base_steps, "Base Steps", "Steps compared")                            \
-    COMPARE_FIELD(COL, i32, cmp_steps, "Comparison Steps", "Likewise")                             \
+    COMPARE_FIELD(COL, i32, base_steps, "Base Steps", "Steps of the base run in the mean")         \
+    COMPARE_FIELD(COL, i32, cmp_steps, "Comparison Steps", "Steps of this run in the mean")        \
     COMPARE_PHASE(COL)                                                                             \
-    COMPARE_WORK(COL, "Of matmuls, convolutions and attention")
+    COMPARE_WORK(COL, "Arithmetic of matmuls, convolutions and attention")
 CA_DECLARE_TABLE(compare_step, COMPARE_STEP_COLUMNS);
 
 #define COMPARE_STEP_PART_COLUMNS(COL)                                                             \
@@ -81,25 +85,28 @@ CA_DECLARE_TABLE(compare_pass, COMPARE_STEP_PART_COLUMNS);
     COMPARE_FIELD(COL, str, kind, "Kind",                                                          \
                   "operator, kernel, collective, copy, unknown; host or device for idle time")     \
     COMPARE_FIELD(COL, str, cause, "Cause",                                                        \
-                  "Such as more calls, more work or slower calls; docs/compare.md lists them")     \
+                  "What explains most of the change: the number of calls, their work, "            \
+                  "their speed, or how much of them other work hides")                             \
     COMPARE_FIELD(COL, f64, base_calls, "Base Calls",                                              \
-                  "Per step and rank; of an operator, those that ran a kernel")                    \
-    COMPARE_FIELD(COL, f64, cmp_calls, "Comparison Calls", "Likewise")                             \
+                  "Calls in a step of the base run; of an operator, those that ran a kernel")      \
+    COMPARE_FIELD(COL, f64, cmp_calls, "Comparison Calls", "Calls in a step of this run")          \
     COMPARE_FIELD(COL, f64, from_calls_ms, "From Calls(ms)",                                       \
-                  "The change if each call took as long as in the base")                           \
+                  "The part of the change that more or fewer calls explain")                       \
     COMPARE_NOISE(COL)                                                                             \
     COL(f64, weight, "Size of the change", .hidden = true)                                         \
     COMPARE_PHASE(COL)                                                                             \
-    COMPARE_WORK(COL, "Its work")
+    COMPARE_WORK(COL, "Its arithmetic")
 CA_DECLARE_TABLE(compare_change, COMPARE_CHANGE_COLUMNS);
 CA_DECLARE_TABLE(compare_kernel_change, COMPARE_CHANGE_COLUMNS);
 
 #define COMPARE_RANK_CHANGE_COLUMNS(COL)                                                           \
     COMPARE_FIELD(COL, i32, rank, "Rank", "A rank that both runs have")                            \
     COMPARE_PER_STEP(COL)                                                                          \
-    COMPARE_FIELD(COL, f64, computing_ms, "Computing Change(ms)", "Part of that change")           \
-    COMPARE_FIELD(COL, f64, communication_ms, "Communication Change(ms)", "Likewise")              \
-    COMPARE_FIELD(COL, f64, idle_ms, "Idle Change(ms)", "The rest, with copies")                   \
+    COMPARE_FIELD(COL, f64, computing_ms, "Computing Change(ms)",                                  \
+                  "The part of the change that is in compute kernels")                             \
+    COMPARE_FIELD(COL, f64, communication_ms, "Communication Change(ms)",                          \
+                  "The part in communication, with waiting for other ranks")                       \
+    COMPARE_FIELD(COL, f64, idle_ms, "Idle Change(ms)", "The part in idle time and copies")        \
     COL(f64, weight, "Size of the change outside communication", .hidden = true)                   \
     COMPARE_PHASE(COL)
 CA_DECLARE_TABLE(compare_rank_change, COMPARE_RANK_CHANGE_COLUMNS);
@@ -112,12 +119,12 @@ CA_DECLARE_TABLE(compare_note, COMPARE_NOTE_COLUMNS);
 /* ---- Sheets of all ranks ---- */
 
 #define COMPARE_METRIC_SIDE(COL, side, run)                                                        \
-    COMPARE_FIELD(COL, f64, side##_ms, run ": Duration(ms)", "Mean per rank")                      \
-    COMPARE_FIELD(COL, f64, side##_e2e_ratio, run ": Duration Ratio", "Over the E2E time")         \
-    COMPARE_FIELD(COL, f64, side##_number, run ": Number", "Kernels")
+    COMPARE_FIELD(COL, f64, side##_ms, run ": Duration(ms)", "Total of all steps, mean per rank")  \
+    COMPARE_FIELD(COL, f64, side##_e2e_ratio, run ": Duration Ratio", "Share of the E2E time")     \
+    COMPARE_FIELD(COL, f64, side##_number, run ": Number", "Number of kernels")
 #define COMPARE_METRIC_MORE(COL, side, run)                                                        \
     COMPARE_FIELD(COL, f64, side##_transit_ms, run " Transit(ms)",                                 \
-                  "Time the group's operators moved data, hidden or not")
+                  "The profiler's own time of the group's transfers, hidden or not")
 #define COMPARE_METRIC_COLUMNS(COL)                                                                \
     COL(i32, depth, "0 for a top-level time, 1 and 2 for its parts", .db_only = true)              \
     COMPARE_FIELD(COL, str, name, "Index", "What the time was spent on")                           \
@@ -128,12 +135,15 @@ CA_DECLARE_TABLE(compare_note, COMPARE_NOTE_COLUMNS);
 CA_DECLARE_TABLE(compare_metric, COMPARE_METRIC_COLUMNS);
 
 #define COMPARE_SPREAD(COL, side, run)                                                             \
-    COMPARE_FIELD(COL, f64, side##_us, run ": Total Duration(us)", "Mean per rank")                \
-    COMPARE_FIELD(COL, f64, side##_mean_us, run ": Avg Duration(us)", "Of one call")               \
-    COMPARE_FIELD(COL, f64, side##_max_us, run ": Max Duration(us)", "Likewise")                   \
-    COMPARE_FIELD(COL, f64, side##_min_us, run ": Min Duration(us)", "Likewise")
+    COMPARE_FIELD(COL, f64, side##_us, run ": Total Duration(us)",                                 \
+                  "Total of all steps, mean per rank")                                             \
+    COMPARE_FIELD(COL, f64, side##_mean_us, run ": Avg Duration(us)", "Mean of one call")          \
+    COMPARE_FIELD(COL, f64, side##_max_us, run ": Max Duration(us)",                               \
+                  "The longest call on any rank")                                                  \
+    COMPARE_FIELD(COL, f64, side##_min_us, run ": Min Duration(us)",                               \
+                  "The shortest call on any rank")
 #define COMPARE_CALLS(COL, side, run)                                                              \
-    COMPARE_FIELD(COL, f64, side##_calls, run ": Calls", "Mean per rank")
+    COMPARE_FIELD(COL, f64, side##_calls, run ": Calls", "Calls in all steps, mean per rank")
 
 #define COMPARE_COLLECTIVE_SIDE(COL, side, run)                                                    \
     COMPARE_FIELD(COL, str, side##_name, run ": Communication OP Name",                            \
@@ -150,17 +160,18 @@ CA_DECLARE_TABLE(compare_collective, COMPARE_COLLECTIVE_COLUMNS);
 
 #define COMPARE_API_SIDE(COL, side, run)                                                           \
     COMPARE_FIELD(COL, f64, side##_ms, run ": Total Duration(ms)", "Host time, mean per rank")     \
-    COMPARE_FIELD(COL, f64, side##_self_ms, run ": Self Time(ms)", "Less the calls within it")     \
-    COMPARE_FIELD(COL, f64, side##_mean_ms, run ": Avg Duration(ms)", "Of one call")               \
+    COMPARE_FIELD(COL, f64, side##_self_ms, run ": Self Time(ms)", "Without the calls within it")  \
+    COMPARE_FIELD(COL, f64, side##_mean_ms, run ": Avg Duration(ms)", "Mean of one call")          \
     COMPARE_CALLS(COL, side, run)
 #define COMPARE_API_COLUMNS(COL)                                                                   \
     COMPARE_ORDER(COL)                                                                             \
     COMPARE_FIELD(COL, str, name, "api name", "Operator, annotation or GPU runtime call")          \
     COMPARE_BOTH(COL, COMPARE_API_SIDE)                                                            \
-    COMPARE_FIELD(COL, f64, ratio, "Diff Total Ratio", "Comparison over base")                     \
-    COMPARE_FIELD(COL, f64, self_ratio, "Diff Self Ratio", "Likewise")                             \
-    COMPARE_FIELD(COL, f64, mean_ratio, "Diff Avg Ratio", "Likewise")                              \
-    COMPARE_FIELD(COL, f64, calls_ratio, "Diff Calls Ratio", "Likewise")                           \
+    COMPARE_FIELD(COL, f64, ratio, "Diff Total Ratio",                                             \
+                  "Total time, comparison over base; 100% is no change")                           \
+    COMPARE_FIELD(COL, f64, self_ratio, "Diff Self Ratio", "Self time, comparison over base")      \
+    COMPARE_FIELD(COL, f64, mean_ratio, "Diff Avg Ratio", "Mean call, comparison over base")       \
+    COMPARE_FIELD(COL, f64, calls_ratio, "Diff Calls Ratio", "Calls, comparison over base")        \
     COMPARE_STEP_TREND(COL, "ms")
 CA_DECLARE_TABLE(compare_api, COMPARE_API_COLUMNS);
 
@@ -172,8 +183,9 @@ CA_DECLARE_TABLE(compare_api, COMPARE_API_COLUMNS);
     COMPARE_FIELD(COL, str, name, name_title, "Its type, or its name where a run has no types")    \
     COMPARE_FIELD(COL, str, detail, detail_title, detail_doc)                                      \
     COMPARE_BOTH(COL, COMPARE_KERNEL_SIDE)                                                         \
-    COMPARE_FIELD(COL, f64, ratio, "Diff Total Ratio", "Comparison over base")                     \
-    COMPARE_FIELD(COL, f64, mean_ratio, "Diff Avg Ratio", "Likewise")                              \
+    COMPARE_FIELD(COL, f64, ratio, "Diff Total Ratio",                                             \
+                  "Total time, comparison over base; 100% is no change")                           \
+    COMPARE_FIELD(COL, f64, mean_ratio, "Diff Avg Ratio", "Mean call, comparison over base")       \
     COMPARE_STEP_TREND(COL, "ms")
 #define COMPARE_SHAPE_COLUMNS(COL)                                                                 \
     COMPARE_KERNEL_FIGURES(COL, "Kernel", "Input Shape", "Its inputs")
@@ -189,9 +201,9 @@ CA_DECLARE_TABLE(compare_kernel_type, COMPARE_TYPE_COLUMNS);
     COMPARE_FIELD(COL, str, name, "Operator Name", "A top-level operator")
 #define COMPARE_OPERATOR(COL, side, run)                                                           \
     COMPARE_FIELD(COL, str, side##_name, run ": Operator Name",                                    \
-                  "NULL if the run has no counterpart")                                            \
-    COMPARE_FIELD(COL, str, side##_shapes, run ": Input Shape", "As the profiler spells them")     \
-    COMPARE_FIELD(COL, str, side##_dtypes, run ": Input Type", "Likewise")
+                  "Empty if the run has no counterpart")                                           \
+    COMPARE_FIELD(COL, str, side##_shapes, run ": Input Shape", "Shapes of its inputs")            \
+    COMPARE_FIELD(COL, str, side##_dtypes, run ": Input Type", "Data types of its inputs")
 #define COMPARE_OTHER_WORK(COL, side, run, unit)                                                   \
     COMPARE_FIELD(COL, f64, side##_copies, run " Copies(" unit ")",                                \
                   "The part of the device time that is copies")                                    \
@@ -231,7 +243,7 @@ CA_DECLARE_TABLE(compare_operator, COMPARE_OPERATOR_COLUMNS);
 #define COMPARE_MEMORY_SUM_SIDE(COL, side, run)                                                    \
     COMPARE_FIELD(COL, f64, side##_held_ms, run " Allocated Duration(ms)",                         \
                   "Sum of the blocks' lifetimes")                                                  \
-    COMPARE_FIELD(COL, f64, side##_mb, run " Allocated Memory(MB)", "Sum of their sizes")          \
+    COMPARE_FIELD(COL, f64, side##_mb, run " Allocated Memory(MB)", "Sum of the blocks' sizes")    \
     COMPARE_FIELD(COL, i64, side##_calls, run " Operator Number", "Calls")
 #define COMPARE_MEMORY_SUM_COLUMNS(COL)                                                            \
     COMPARE_TOP_NAME(COL)                                                                          \
@@ -243,7 +255,7 @@ CA_DECLARE_TABLE(compare_memory_sum, COMPARE_MEMORY_SUM_COLUMNS);
 #define COMPARE_MEMORY_SIDE(COL, side, run)                                                        \
     COMPARE_OPERATOR(COL, side, run)                                                               \
     COMPARE_FIELD(COL, str, side##_details, run ": Allocated Details", "A line for each block")    \
-    COMPARE_FIELD(COL, f64, side##_kb, run ": Size(KB)", "Sum of their sizes")
+    COMPARE_FIELD(COL, f64, side##_kb, run ": Size(KB)", "Sum of the blocks' sizes")
 #define COMPARE_MEMORY_COLUMNS(COL)                                                                \
     COMPARE_ORDER(COL)                                                                             \
     COMPARE_BOTH(COL, COMPARE_MEMORY_SIDE)                                                         \
@@ -259,11 +271,14 @@ CA_DECLARE_TABLE(compare_memory, COMPARE_MEMORY_COLUMNS);
     COMPARE_FIELD(COL, str, path, "Module Name", "Its path")
 #define COMPARE_MODULE_DIFF(COL, unit)                                                             \
     COMPARE_FIELD(COL, f64, total_diff, "Device Total Time Diff(" unit ")",                        \
-                  "Comparison less base")                                                          \
-    COMPARE_FIELD(COL, f64, diff, "Device Self Time Diff(" unit ")", "Likewise")                   \
-    COMPARE_FIELD(COL, f64, ratio, "Diff Total Ratio", "Comparison over base")                     \
+                  "The comparison run minus the base run")                                         \
+    COMPARE_FIELD(COL, f64, diff, "Device Self Time Diff(" unit ")",                               \
+                  "The same, without inner modules")                                               \
+    COMPARE_FIELD(COL, f64, ratio, "Diff Total Ratio",                                             \
+                  "Total time, comparison over base; 100% is no change")                           \
     COMPARE_FIELD(COL, str, base_stack, "Base Call Stack", "Python frames, the outermost first")   \
-    COMPARE_FIELD(COL, str, cmp_stack, "Comparison Call Stack", "Likewise")
+    COMPARE_FIELD(COL, str, cmp_stack, "Comparison Call Stack",                                    \
+                  "Python frames, the outermost first")
 #define COMPARE_MODULE_LEAF(COL)                                                                   \
     COMPARE_FIELD(COL, str, leaf, "Module", "The last part of the path")                           \
     COMPARE_SOURCE(COL)
@@ -272,7 +287,7 @@ CA_DECLARE_TABLE(compare_memory, COMPARE_MEMORY_COLUMNS);
     COMPARE_FIELD(COL, str, side##_details, run ": Kernel Details", "A line for each kernel name") \
     COMPARE_FIELD(COL, f64, side##_self, run ": Device Self Time(ms)", "Without inner modules")    \
     COMPARE_FIELD(COL, i64, side##_calls, run ": Number", "Calls")                                 \
-    COMPARE_FIELD(COL, f64, side##_total, run ": Device Total Time(ms)", "With them")
+    COMPARE_FIELD(COL, f64, side##_total, run ": Device Total Time(ms)", "With inner modules")
 #define COMPARE_MODULE_SUM_COLUMNS(COL)                                                            \
     COMPARE_MODULE_NAME(COL)                                                                       \
     COMPARE_FIELD(COL, str, name, "Operator Name", "An operator of the module, or [ TOTAL ]")      \
@@ -288,7 +303,7 @@ CA_DECLARE_TABLE(compare_module_sum, COMPARE_MODULE_SUM_COLUMNS);
                   "An operator of the module, or TOTAL")                                           \
     COMPARE_FIELD(COL, str, side##_details, run ": Kernel Details", "A line for each kernel")      \
     COMPARE_FIELD(COL, f64, side##_self, run ": Device Self Time(us)", "Without inner modules")    \
-    COMPARE_FIELD(COL, f64, side##_total, run ": Device Total Time(us)", "With them")
+    COMPARE_FIELD(COL, f64, side##_total, run ": Device Total Time(us)", "With inner modules")
 #define COMPARE_MODULE_COLUMNS(COL)                                                                \
     COMPARE_MODULE_NAME(COL)                                                                       \
     COMPARE_BOTH(COL, COMPARE_MODULE_SIDE)                                                         \

@@ -19,8 +19,8 @@ static struct compare_trend trend_of(const struct comparison *both, double base,
     bool matters = fabs(cmp - base) >= least && fabs(percent) >= both->least_percent;
     return (struct compare_trend){cmp - base, isfinite(percent) ? percent : CA_NULL_REAL,
                                   !matters     ? NULL
-                                  : cmp > base ? "worse"
-                                               : "better"};
+                                  : cmp > base ? CA_WORDS("worse")
+                                               : CA_WORDS("better")};
 }
 
 struct compare_trend compare_time_trend(const struct comparison *both, double base, double cmp,
@@ -40,6 +40,5 @@ struct compare_trend compare_named_trend(const struct comparison *both, double b
 struct compare_trend compare_size_trend(const struct comparison *both, double base, double cmp,
                                         bool per_step)
 {
-    enum { LEAST_MB = 1 };
-    return trend_of(both, base, cmp, per_step, LEAST_MB);
+    return trend_of(both, base, cmp, per_step, COMPARE_LEAST_MB);
 }

@@ -301,7 +301,24 @@ def test_sheets_are_sorted_tinted_and_keep_text_as_text(clusteran, data, base):
     assert rows[2]["Diff Total Ratio"] == "INF" and sheet["B6"].data_type == "s"
     assert len({sheet.cell(row, sheet.max_column).fill.fgColor.rgb for row in (4, 5, 7)}) == 3
     assert sheet.freeze_panes == "C4" and sheet.auto_filter.ref
-    assert [sheet[cell].value for cell in ("D1", "D2", "I2")] == [f"Base Profiling: {base}", "base.json", "b.json"]
+    assert [sheet[cell].value for cell in ("D1", "D2")] == [f"Base Profiling: {base}", "Total of 2 steps"]
+    assert "blue (better) mark a change of at least 2.0% and 0.000631 ms per step" in sheet["N1"].value
+
+
+def test_the_index_has_the_order_of_the_sheets(clusteran, base):
+    found = Comparison(clusteran, base, base)
+    names = found.book().sheetnames
+    listed = [row[0] for row in summary_rows(found) if row[0] in names]
+    assert len(listed) > 5 and listed == [name for name in names if name in listed]
+
+
+def test_the_chinese_workbook_translates_our_words_and_the_database_keeps_them(clusteran, data, base):
+    work = [*STEP[1:], ("step", "gemm", 900)]
+    found = Comparison(clusteran, base, gpu_run(data / "b.json", [work] * 2), "-l", "cn")
+    shown = {cell for sheet in found.book() for row in sheet.values for cell in row}
+    assert {"劣化", "新增", "Python 及其他 host 代码"} <= shown
+    assert not {"worse", "new", "Python and other host code"} & shown
+    assert found.by("StepChanges")["step"]["cause"] == "new" and found.by("KernelCompare")["gemm"]["trend"] == "worse"
 
 
 def test_export_type_chooses_the_other_files(clusteran, base):

@@ -98,7 +98,7 @@ def test_a_long_sheet_keeps_what_changed_most(clusteran, data):
     after = trace_of(data / "b.json", names + ["aten::late"])
     found = Comparison(clusteran, trace_of(data / "a.json", names), after, "--sheet_rows", 3)
     sheet = found.book()["OperatorCompare"]
-    assert [row["Order Id"] for row in sheet_rows(sheet)] == [1, 2, 51] and "3 of 51 rows" in sheet["L2"].value
+    assert [row["Order Id"] for row in sheet_rows(sheet)] == [1, 2, 51] and "3 of 51 rows" in sheet["L1"].value
     assert len(found.rows("OperatorCompare")) == 51
 
 
@@ -138,6 +138,30 @@ def test_modules(clusteran, data):
     assert (total["module_class"], total["source"]) == ("nn.Module: Conv2d", "train.py(7): main")
     assert total["cmp_stack"] == "train.py(7): main;\ntorch/nn/modules/module.py(1): _call_impl"
     assert conv["cmp_details"] == "Conv2D, [number: 1], [duration_ms: 0.150]\n"
+
+
+def test_a_call_stack_takes_one_line_and_details_end_without_an_empty_one(clusteran, data):
+    sheet = Comparison(clusteran, training(data, 100), training(data, 150)).book()["ModuleCompareStatistic"]
+    total, conv = sheet_rows(sheet)[:2]
+    assert total["Base Call Stack"].count("\n") == 1 and sheet.row_dimensions[4].height in (15, None)
+    assert conv["cmp:Kernel Details"] == "Conv2D, [number: 1], [duration_ms: 0.150]"
+
+
+def test_among_unchanged_operators_the_longest_is_on_top(clusteran, data):
+    run = trace_of(data / "a.json", ["aten::add", "aten::mm", "aten::mm"])
+    assert Comparison(clusteran, run, run).rows("OperatorCompareStatistic")[0]["name"] == "aten::mm"
+
+
+def test_e2e_time_is_explained_where_it_contradicts_the_step(clusteran, data):
+    for name, start, end in ("a.json", 800, 1000), ("b.json", 400, 900):
+        trace = KinetoRank(0)
+        trace.step(1, 0, end)
+        trace.kernel("gemm", start, end, launch=start - 5)
+        trace.write(data, name)
+    found = Comparison(clusteran, data / "a.json", data / "b.json")
+    assert found.rows("StepCompare")[0]["diff_ms"] < 0 < found.by("OverallMetrics")["E2E Time"]["diff"]
+    for text in found.book()["OverallMetrics"]["H1"].value, found.notes()["OverallMetrics"]:
+        assert "idle time before" in text
 
 
 def test_memory_that_cann_allocates_goes_to_the_operator_that_queued_it(clusteran, data):

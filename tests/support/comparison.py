@@ -38,7 +38,7 @@ def sheet_rows(sheet):
     """Dictionaries whose keys are the headers, with base: or cmp: before those under a run's path."""
     headers = [cell.value for cell in sheet[3]]
     for merged in sheet.merged_cells.ranges:
-        if merged.min_row == 1:
+        if merged.max_row == 1:
             side = "base:" if sheet.cell(1, merged.min_col).value.startswith("Base Profiling: ") else "cmp:"
             for column in range(merged.min_col - 1, merged.max_col):
                 headers[column] = side + headers[column]
