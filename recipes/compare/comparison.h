@@ -72,9 +72,9 @@ const struct compare_pair *compare_pair_of(const struct ca_map *pairs, int32_t i
 /* ---- trend.c: differences ---- */
 
 /* Whether a change in a step is large enough to be shown. */
-static inline bool compare_matters(const struct comparison *both, double diff_ms)
+static inline bool compare_matters(const struct compare_step *step, double diff_ms)
 {
-    return diff_ms != 0 && fabs(diff_ms) >= both->least_ms;
+    return diff_ms != 0 && fabs(diff_ms) >= step->base_ms / 1000;
 }
 
 /* 1 if both are 0, and infinite if only the base is. */

@@ -13,13 +13,13 @@ CA_TABLE(leading_part, LEADING_COLUMNS);
     {                                                                                              \
         CA_T("This run"), CA_UNIT_MS                                                               \
     }
-#define TIME_CELLS(both, row)                                                                      \
-    CA_TONED((row)->diff_ms, tone_of(both, (row)->diff_ms, (row)->within_noise)),                  \
+#define TIME_CELLS(step, row)                                                                      \
+    CA_TONED((row)->diff_ms, tone_of(step, (row)->diff_ms, (row)->within_noise)),                  \
         CA_NUMBER((row)->share), CA_NUMBER((row)->base_ms), CA_NUMBER((row)->cmp_ms)
 
-static enum ca_tone tone_of(const struct comparison *both, double diff_ms, int32_t within_noise)
+static enum ca_tone tone_of(const struct compare_step *step, double diff_ms, int32_t within_noise)
 {
-    if (within_noise == 1 || !compare_matters(both, diff_ms))
+    if (within_noise == 1 || !compare_matters(step, diff_ms))
         return CA_NEUTRAL;
     return diff_ms > 0 ? CA_WORSE : CA_BETTER;
 }
@@ -36,9 +36,9 @@ static void say_heading(const struct comparison *both, const struct compare_step
 static void say_parts(const struct comparison *both, const struct compare_step *step)
 {
     struct ca_rows parts = compare_phase_rows(both, &compare_step_part_table, step->position);
-    bool has_changed = false;
+    bool has_changed = compare_matters(step, step->diff_ms);
     CA_EACH (compare_step_part, part, parts)
-        has_changed |= compare_matters(both, part->diff_ms);
+        has_changed |= compare_matters(step, part->diff_ms);
     if (!has_changed)
         return;
     say_heading(both, step, CA_T("Where is the change?"),
@@ -48,7 +48,7 @@ static void say_parts(const struct comparison *both, const struct compare_step *
     struct ca_grid *grid = CA_SAY_GRID(both->job, NULL, {CA_T("Part of the step")}, TIME_COLUMNS,
                                        {CA_T("Step-to-step noise"), CA_UNIT_MS});
     CA_EACH (compare_step_part, part, parts) {
-        CA_GRID_ROW(grid, {ca_translate(part->part)}, TIME_CELLS(both, part),
+        CA_GRID_ROW(grid, {ca_translate(part->part)}, TIME_CELLS(step, part),
                     CA_NUMBER(part->noise_ms));
         if (step->position == 0)
             CA_EMIT(both->job, leading_part, ca_translate(part->part), part->diff_ms);
@@ -87,7 +87,7 @@ static void say_changes(const struct comparison *both, const struct compare_step
     struct ca_grid *grid = NULL;
     CA_EACH (compare_change, change, section.changes) {
         bool is_idle = ca_same_text(change->kind, "host") || ca_same_text(change->kind, "device");
-        if (is_idle != section.is_idle || !compare_matters(both, change->diff_ms))
+        if (is_idle != section.is_idle || !compare_matters(step, change->diff_ms))
             continue;
         if (!grid) {
             say_heading(both, step, section.title, section.explanation);
@@ -98,7 +98,7 @@ static void say_changes(const struct comparison *both, const struct compare_step
         if (ca_same_text(change->kind, "collective"))
             name = ca_format(both->arena, CA_T("%s (%s)"), name, ca_translate(change->kind));
         CA_GRID_ROW(
-            grid, {name}, TIME_CELLS(both, change), {cause_text(both, change)},
+            grid, {name}, TIME_CELLS(step, change), {cause_text(both, change)},
             {change->base_calls + change->cmp_calls > 0
                  ? ca_format(both->arena, "%.4g → %.4g", change->base_calls, change->cmp_calls)
                  : NULL});
@@ -111,7 +111,7 @@ static void say_ranks(const struct comparison *both, const struct compare_step *
 {
     enum { MOST_RANKS = 5 };
     struct ca_rows ranks = compare_phase_rows(both, &compare_rank_change_table, step->position);
-    if (ranks.count < 2 || !compare_matters(both, CA_FIRST(compare_rank_change, ranks)->weight))
+    if (ranks.count < 2 || !compare_matters(step, CA_FIRST(compare_rank_change, ranks)->weight))
         return;
     say_heading(
         both, step, CA_T("Which ranks' own work changed most?"),
@@ -123,10 +123,10 @@ static void say_ranks(const struct comparison *both, const struct compare_step *
         {CA_T("Step time"), CA_UNIT_MS, true});
     ranks.count = CA_MIN(ranks.count, MOST_RANKS);
     CA_EACH (compare_rank_change, rank, ranks)
-        if (compare_matters(both, rank->weight))
+        if (compare_matters(step, rank->weight))
             CA_GRID_ROW(grid, CA_NUMBER(rank->rank),
-                        CA_TONED(rank->computing_ms, tone_of(both, rank->computing_ms, 0)),
-                        CA_TONED(rank->idle_ms, tone_of(both, rank->idle_ms, 0)),
+                        CA_TONED(rank->computing_ms, tone_of(step, rank->computing_ms, 0)),
+                        CA_TONED(rank->idle_ms, tone_of(step, rank->idle_ms, 0)),
                         CA_NUMBER(rank->communication_ms), CA_NUMBER(rank->diff_ms));
 }
 
@@ -182,7 +182,7 @@ static void say_briefly(const struct comparison *both, const struct compare_step
                         struct ca_rows changes)
 {
     enum { MOST_CHANGES = 5 };
-    if (!changes.count || !compare_matters(both, CA_FIRST(compare_change, changes)->diff_ms))
+    if (!changes.count || !compare_matters(step, CA_FIRST(compare_change, changes)->diff_ms))
         return;
     ca_say(both->job, "%s", "");
     struct ca_grid *grid =
@@ -191,7 +191,7 @@ static void say_briefly(const struct comparison *both, const struct compare_step
                     {CA_T("Kind")}, {CA_T("Change"), CA_UNIT_MS, true}, {CA_T("Cause")});
     changes.count = CA_MIN(changes.count, MOST_CHANGES);
     CA_EACH (compare_change, change, changes)
-        if (compare_matters(both, change->diff_ms))
+        if (compare_matters(step, change->diff_ms))
             CA_GRID_ROW(grid, {compare_shown_name(change->name)}, {ca_translate(change->kind)},
                         CA_NUMBER(change->diff_ms), {cause_text(both, change)});
 }

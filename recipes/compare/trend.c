@@ -16,7 +16,7 @@ static struct compare_trend trend_of(const struct comparison *both, double base,
         cmp /= both->runs[COMPARE_CMP].whole_steps;
     }
     double percent = 100 * (compare_ratio(base, cmp) - 1);
-    bool matters = fabs(cmp - base) >= least && fabs(percent) >= both->least_percent;
+    bool matters = cmp != base && fabs(cmp - base) >= least && fabs(percent) >= both->least_percent;
     return (struct compare_trend){cmp - base, isfinite(percent) ? percent : CA_NULL_REAL,
                                   !matters     ? NULL
                                   : cmp > base ? CA_WORDS("worse")

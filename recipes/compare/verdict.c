@@ -48,8 +48,8 @@ static void state_parts(struct comparison *both, const struct compare_step *step
     ca_sort_rows(&compare_step_part_table, parts, rows.count, "-weight");
     struct ca_buffer text = {.arena = both->arena};
     for (size_t i = 0; i < CA_MIN(rows.count, MOST_PARTS); i++)
-        if (compare_matters(both, parts[i].diff_ms) && parts[i].weight >= parts[0].weight / 10)
-            ca_put_item(&text, CA_T(", "),
+        if (compare_matters(step, parts[i].diff_ms) && parts[i].weight >= parts[0].weight / 10)
+            ca_put_item(&text, CA_T("; "),
                         ca_format(both->arena, CA_T("%s (%+.3f ms)"), ca_translate(parts[i].part),
                                   parts[i].diff_ms));
     if (text.len)

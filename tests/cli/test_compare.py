@@ -75,7 +75,7 @@ def test_no_change_is_said_plainly_and_once(clusteran, data):
         gpu_run(data / "job" / f"{rank}.json", [STEP] * 2, rank=rank, world=2)
     found = Comparison(clusteran, data / "job", data / "job")
     texts = [str(row[0]) for row in summary_rows(found)]
-    assert [text for text in texts if "0.631" in text] == ["No change. A step takes 0.631 ms in both runs."]
+    assert [text for text in texts if "0.631 ms" in text] == ["No change. A step takes 0.631 ms in both runs."]
     assert [text for text in texts if text.endswith("?")] == ["Is it slower than the base run, and why?"]
     assert not found.book()["Summary"]._charts
 
@@ -83,7 +83,7 @@ def test_no_change_is_said_plainly_and_once(clusteran, data):
 def test_changes_that_cancel_are_all_named_and_have_no_shares(clusteran, data):
     before = gpu_run(data / "a.json", [STEP] * 2, pause=500)
     found = Comparison(clusteran, before, gpu_run(data / "b.json", [[("aten::linear", "gemm", 850), *STEP[1:]]] * 2))
-    assert ["The step changed most in Device idle (-0.500 ms), Matmul kernels (+0.450 ms)."] in summary_rows(found)
+    assert ["The step changed most in Device idle (-0.500 ms); Matmul kernels (+0.450 ms)."] in summary_rows(found)
     assert {row["share"] for table in ("StepPartCompare", "StepChanges") for row in found.rows(table)} == {None}
 
 
@@ -211,16 +211,21 @@ def test_a_cluster_names_its_slow_rank(clusteran, format):
         assert sum(row["cmp_ms"] for row in found.rows(table)) == pytest.approx(step["cmp_ms"])
     assert found.rows("RankCompare")[0]["rank"] == 3
     assert 0 < found.stdout.index("The cause is rank 3, whose computing") < found.stdout.index("The step changed most")
-    rows = summary_rows(found)
+    operators = found.rows("OperatorCompareStatistic")
+    assert sum(row["cmp_ms"] for row in operators) / sum(row["base_ms"] for row in operators) == pytest.approx(1.5, 0.1)
+    parallel = Comparison(clusteran, healthy, slow, "--jobs", 3)
+    assert parallel.path.read_bytes() == found.path.read_bytes()
+
+
+def test_a_slow_rank_and_its_own_kernels_come_first(clusteran):
+    layout = dict(tp=2, pp=1, dp=2)
+    rows = summary_rows(Comparison(clusteran, simulate("db", **layout),
+                                   simulate("db", faults=["slow_compute:3:1.5"], **layout)))
     ranks, kernels, parts = (rows.index([title]) for title in (
         "Which ranks' own work changed most?", "Which kernels changed most on rank 3?", "Where is the change?"))
     assert ranks < kernels < parts and rows[ranks + 3][0] == 3
     _, change, before, *_ = rows[kernels + 3]
     assert change / before == pytest.approx(0.5, abs=0.1)
-    operators = found.rows("OperatorCompareStatistic")
-    assert sum(row["cmp_ms"] for row in operators) / sum(row["base_ms"] for row in operators) == pytest.approx(1.5, 0.1)
-    parallel = Comparison(clusteran, healthy, slow, "--jobs", 3)
-    assert parallel.path.read_bytes() == found.path.read_bytes()
 
 
 def test_one_rank_against_a_cluster(clusteran, data):
@@ -247,9 +252,9 @@ def test_ranks_with_only_summaries_do_not_dilute_the_others(clusteran, data):
     found = Comparison(clusteran, data / "job", data / "job")
     assert {name: row["cmp_ms"] for name, row in found.by("StepPartCompare", "part").items()} == pytest.approx(
         {"Computing": 0.7, "Device idle": 0.3})
-    for table, name in [("OverallMetrics", "Computing Time"), ("StepChanges", "aten::mm"),
-                        ("OperatorCompareStatistic", "aten::mm")]:
+    for table, name in [("OverallMetrics", "Computing Time"), ("OperatorCompareStatistic", "aten::mm")]:
         assert found.by(table)[name]["cmp_ms"] == pytest.approx(0.8)
+    assert found.rows("StepChanges")[0]["cmp_ms"] == pytest.approx(0.8)
     assert found.by("KernelCompare")["MatMul"]["cmp_calls"] == 1
     assert "only the profiler's summaries, for rank 1." in found.notes()["Ranks"]
 

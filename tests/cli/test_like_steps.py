@@ -59,8 +59,13 @@ def test_a_slower_phase_fails_though_the_mean_of_all_steps_fell(clusteran, data,
         assert [(row["phase"], row[key], row["diff_ms"]) for row in found.rows(table) if row["diff_ms"]] == [
             (phase, name, pytest.approx(growth))]
     titles = [row[0] for row in found.book()["Summary"].values]
-    assert {"Where is the change? (decode step)", "Where is the change? (prefill step)"} <= set(titles)
+    assert [title for title in titles if "Where is" in str(title)] == [f"Where is the change? ({phase} step)"]
     assert re.search(rf"{phase} step time rose: .*\(\+20.0%\)", against(clusteran, other, base).stdout)
+
+
+def test_a_change_is_judged_against_the_step_of_its_own_phase(clusteran, data):
+    base, other = (serving(data / str(time), prefill_us=999_900, decode_us=time) for time in (900, 1100))
+    assert "The step changed most in Matmul kernels (+0.200 ms)" in Comparison(clusteran, base, other).stdout
 
 
 def test_a_phase_that_one_run_lacks_is_not_compared(clusteran, data):
@@ -74,6 +79,7 @@ def test_unlike_phases_get_no_verdict(clusteran, data):
     prefilling, decoding = serving(data / "a", decodes=0), serving(data / "b", prefills=0)
     found = Comparison(clusteran, prefilling, decoding)
     assert "no phase in common" in found.stdout and not found.rows("StepCompare") and found.rows("KernelCompare")
+    assert all(row["trend"] is None for row in found.rows("ApiCompare") if row["step_diff"] == 0)
     assert "nothing to judge" in clusteran("compare", "-d", decoding, "-bp", prefilling, "-o", clusteran.output,
                                            "--fail_above", 5, status=1).stderr
     said = against(clusteran, decoding, prefilling).stdout
