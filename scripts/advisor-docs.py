@@ -57,7 +57,7 @@ def describe_check(number: int, name: str, rule: Rule) -> List[str]:
     if "same_advice" in rule.get("patterns", {}):
         found += ", and gives the same advice"
     facts = {
-        "Triggers": {"decides": f"{found}. The gain and the advice are that finding's.",
+        "Triggers": {"decides": f"{found}. The gain, the priority and the advice are that finding's.",
                      "triggers": f"{test} It also triggers when {found}."}.get(rule.get("verdict", ""), test),
         "Has a sheet if": test if rule.get("verdict") == "decides" else None,
         "Gain": rule.get("gain"),

@@ -65,7 +65,10 @@ static bool check_rank(struct ca_job *job, const struct ca_rank *rank)
         !CA_FIRST(step_time, rank) && !CA_FIRST(runtime_call, rank) && !CA_FIRST(comm_time, rank))
         return ca_no_data(job, "it has no steps, kernels or calls to check");
     warn_of_other_framework(job, rank);
-    CA_EMIT(job, adv_capture, .format = ca_facts(rank)->title);
+    bool is_bare =
+        !CA_ALL_ROWS(kernel, rank).count && !facts.has_operators && !CA_FIRST(runtime_call, rank);
+    CA_EMIT(job, adv_capture, .rank = rank->id, .is_bare = is_bare,
+            .format = ca_facts(rank)->title);
     CA_FOR (rule, &settings->rules.sections[ADV_CHECKS]) {
         adv_check_function *run = function_of(rule);
         struct adv_check check = adv_begin_check(job, rule->id, rank->id);
@@ -74,8 +77,10 @@ static bool check_rank(struct ca_job *job, const struct ca_rank *rank)
         check.facts = &facts;
         if (!run)
             continue;
-        if (adv_is_chosen(&check))
+        if (adv_is_chosen(&check)) {
+            check.is_bare = is_bare;
             run(&check);
+        }
         adv_end_check(&check);
     }
     return true;
@@ -132,18 +137,16 @@ CA_RECIPE(advisor) = {
     .hidden = true, /* it has a command of its own */
     .leads = true,
     .needs = CA_RECIPES(&advisor_ranks_recipe, &ca_model_recipe, &diagnose_recipe),
-    .stages = CA_STAGES(
-        {.prepare = adv_prepare, .map = check_rank, .reads = reads},
-        {.reduce = adv_judge_overall,
-         .over = &adv_breakdown_table,
-         .uses = CA_TABLES(&step_budget_table)},
-        {.reduce = adv_find_resent_ops, .over = &adv_long_op_table},
-        {.reduce = adv_report_resent_ops, .over = &adv_resent_op_table},
-        {.reduce = adv_merge_hits, .over = &adv_hit_table, .uses = CA_TABLES(&step_budget_table)},
-        {.once = adv_show_verdict}, {.reduce = adv_merge_outcomes, .over = &adv_outcome_table},
-        {.once = report}),
-    .charts = CA_CHARTS({CA_STACKED_COLUMNS, CA_WORDS("Each rank's mean step"), &adv_step_bar_table,
-                         .x = "rank",
-                         .values = "compute, transfer, wait, communication, copy, idle, unknown",
-                         .unit = "ms", .is_headline = true}),
+    .stages = CA_STAGES({.prepare = adv_prepare, .map = check_rank, .reads = reads},
+                        {.reduce = adv_judge_overall,
+                         .over = &adv_breakdown_table,
+                         .uses = CA_TABLES(&step_budget_table)},
+                        {.reduce = adv_find_resent_ops, .over = &adv_long_op_table},
+                        {.reduce = adv_report_resent_ops, .over = &adv_resent_op_table},
+                        {.reduce = adv_merge_hits,
+                         .over = &adv_hit_table,
+                         .uses = CA_TABLES(&step_budget_table, &diagnosis_table)},
+                        {.once = adv_show_verdict},
+                        {.reduce = adv_merge_outcomes, .over = &adv_outcome_table},
+                        {.once = report}),
 };

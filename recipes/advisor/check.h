@@ -75,6 +75,7 @@ struct adv_check {
     const struct ca_rank *rank; /* only in the map stage */
     const struct adv_facts *facts;
     const char *skipped; /* why */
+    bool is_bare;        /* it ran on a rank without kernels and calls */
     bool is_foreign;     /* it does not apply to this platform or framework, and is not listed */
 };
 

@@ -2,6 +2,7 @@
 #include "advisor/results.h"
 
 #include "advisor/steps.h"
+#include "common/diagnosis.h"
 #include "common/text.h"
 
 #include <stdlib.h>
@@ -38,10 +39,8 @@ const char *adv_key_for(const struct adv_check *check, const struct adv_rule *ru
 
 void adv_skip(struct adv_check *check, const char *key)
 {
-    const struct adv_rule *rule = check->rule;
     check->skipped =
-        adv_fill(check->arena, adv_entry(rule, key) ? rule : adv_general(&check->settings->rules),
-                 key, NULL);
+        adv_fill(check->arena, adv_owner(&check->settings->rules, check->rule, key), key, NULL);
 }
 
 bool adv_is_chosen(struct adv_check *check)
@@ -86,6 +85,7 @@ void adv_report(struct adv_check *check, const struct adv_result *result)
         .variant = result->variant,
         .rank = check->rank_id,
         .gain = CA_NULL64,
+        .all_steps = result->gain || result->host_spans ? (int64_t)facts->steps : 0,
         .is_remark = result->is_remark || is_view,
         .severity = (int32_t)(result->severity ? *result->severity : adv_severity(check->rule)),
         .count = result->count,
@@ -117,18 +117,18 @@ void adv_report(struct adv_check *check, const struct adv_result *result)
 
 void adv_end_check(const struct adv_check *check)
 {
+    enum adv_status status = !check->skipped ? ADV_PASSED : check->is_bare ? ADV_BARE : ADV_SKIPPED;
     if (!check->is_foreign)
-        CA_EMIT(check->job, adv_outcome, .check = position_of(check),
-                .status = check->skipped ? ADV_SKIPPED : ADV_PASSED, .rank = check->rank_id,
-                .reason = check->skipped);
+        CA_EMIT(check->job, adv_outcome, .check = position_of(check), .status = (int32_t)status,
+                .rank = check->rank_id, .reason = check->skipped);
 }
 
+/* An unknown rank stands for the whole job, and gives way to any that are named. */
 static const char *ranges_of(struct ca_arena *arena, ca_i32_vec *ranks)
 {
-    ranks->count = ca_unique_i32(ranks->items, ranks->count);
-    return ranks->items && CA_KNOWN(ranks->items[0])
-               ? ca_rank_ranges(arena, ranks->items, ranks->count)
-               : NULL;
+    size_t count = ca_unique_i32(ranks->items, ranks->count);
+    size_t first = count && !CA_KNOWN(ranks->items[0]);
+    return first < count ? ca_rank_ranges(arena, ranks->items + first, count - first) : NULL;
 }
 
 /* The ranks that have the same rows for a detail sheet. */
@@ -178,15 +178,29 @@ static void scale_to_mean_step(struct ca_job *job, struct adv_hit *hit)
     hit->gain = llround(fmin((double)hit->gain / count, (double)hit->step_time));
 }
 
+static struct ca_map accused_ranks(struct ca_job *job)
+{
+    struct ca_map accused = CA_MAP(ca_scratch(job), bool);
+    CA_EACH (diagnosis, row, job) {
+        ca_i32_vec ranks = ca_parse_ranks(ca_scratch(job), row->ranks);
+        CA_FOR (rank, &ranks)
+            ca_map_put(&accused, CA_KEY(*rank));
+    }
+    return accused;
+}
+
 /* Ranks run in step, so their gains do not add: the finding's is the largest. */
 bool adv_merge_hits(struct ca_job *job, const struct ca_group *group)
 {
     struct ca_arena *arena = ca_scratch(job);
     size_t count = group->rows.count;
     struct adv_hit *hits = ca_copy(arena, group->rows.data, count * sizeof *hits);
-    for (size_t i = 0; i < count; i++)
+    struct ca_map accused = accused_ranks(job);
+    for (size_t i = 0; i < count; i++) {
         scale_to_mean_step(job, &hits[i]);
-    ca_sort_rows(&adv_hit_table, hits, count, "is_remark, -gain, -severity, rank");
+        hits[i].is_accused = ca_map_get(&accused, CA_KEY(hits[i].rank)) != NULL;
+    }
+    ca_sort_rows(&adv_hit_table, hits, count, "is_remark, -gain, -severity, -is_accused, rank");
     struct adv_hit merged = hits[0];
     ca_i32_vec ranks = {0};
     for (size_t i = 0; i < count && hits[i].is_remark == merged.is_remark; i++) {
@@ -195,6 +209,8 @@ bool adv_merge_hits(struct ca_job *job, const struct ca_group *group)
     }
     merged.ranks = ranges_of(arena, &ranks);
     merged.rank_count = (int64_t)ranks.count;
+    /* The sheet has the rank that the evidence is about, and then those at fault. */
+    ca_sort_rows(&adv_hit_table, hits + 1, count - 1, "-is_accused");
     merged.ranks_left_out = keep_details(job, hits, count);
     const struct adv_settings *settings = ca_state(job);
     if (adv_relation_of(&settings->rules.sections[ADV_CHECKS].items[merged.check]) == ADV_DECIDES)

@@ -11,6 +11,8 @@
     COL(str, ranks, "Once merged, all of them as ranges")                                          \
     COL(ns, gain, "Time that it could win in so many steps; once merged, in a mean step")          \
     COL(i64, steps, "0 for all the rank's steps")                                                  \
+    COL(i64, all_steps, "Steps that its counts and times add up; 0 if they are no such totals")    \
+    COL(i32, is_accused, "A finding of diagnose names the rank")                                   \
     COL(ns, step_time, "Once merged, the rank's mean step")                                        \
     COL(i32, is_remark, "The check passed all the same")                                           \
     COL(i32, severity, "By the rule")                                                              \
@@ -36,7 +38,8 @@ CA_DECLARE_TABLE(adv_merged_hit, ADV_HIT_COLUMNS);
     COL(blob, grid, "The rows")
 CA_DECLARE_TABLE(adv_detail, ADV_DETAIL_COLUMNS);
 
-enum adv_status { ADV_TRIGGERED, ADV_PASSED, ADV_SKIPPED };
+/* ADV_BARE is skipped on a rank without kernels and calls, which the summary says once. */
+enum adv_status { ADV_TRIGGERED, ADV_PASSED, ADV_SKIPPED, ADV_BARE };
 
 #define ADV_OUTCOME_COLUMNS(COL)                                                                   \
     COL(i32, check, "Position of the rule")                                                        \
@@ -47,7 +50,7 @@ enum adv_status { ADV_TRIGGERED, ADV_PASSED, ADV_SKIPPED };
 CA_DECLARE_TABLE(adv_outcome, ADV_OUTCOME_COLUMNS);
 CA_DECLARE_TABLE(adv_merged_outcome, ADV_OUTCOME_COLUMNS);
 
-/* Reduce stages over adv_hit and adv_outcome. The first uses step_budget. */
+/* Reduce stages over adv_hit and adv_outcome. The first uses step_budget and diagnosis. */
 bool adv_merge_hits(struct ca_job *job, const struct ca_group *group);
 bool adv_merge_outcomes(struct ca_job *job, const struct ca_group *group);
 

@@ -26,17 +26,16 @@ static const struct section {
     const char *name;
     const struct field *fields;
 } sections[ADV_SECTION_COUNT] = {
-    [ADV_CHECKS] = {"checks",
-                    FIELDS(
-                        {"title", WORDS, .is_required = true}, {"sheet", WORDS},
-                        {"headline", WORDS}, {"test", PLAIN}, {"gain", PLAIN},
-                        {"scope", CHOICE, "overview|communication|computation|schedule"},
-                        {"severity", CHOICE, ADV_PRIORITIES}, {"not_for", PATTERN},
-                        {"cause", PLAIN}, {"verdict", CHOICE, ADV_RELATIONS},
-                        {"disabled_by", PLAIN},
-                        {"events", CHOICE, "framework_op|runtime_call|kernel", .is_required = true},
-                        {"name", PATTERN, .is_required = true}, {"evidence", WORDS},
-                        {"advice", WORDS, .is_required = true}, {"collect", WORDS}, SETTINGS)},
+    [ADV_CHECKS] =
+        {"checks",
+         FIELDS({"title", WORDS, .is_required = true}, {"sheet", WORDS}, {"headline", WORDS},
+                {"about", WORDS}, {"note", WORDS}, {"test", PLAIN}, {"gain", PLAIN},
+                {"scope", CHOICE, "overview|communication|computation|schedule"},
+                {"severity", CHOICE, ADV_PRIORITIES}, {"not_for", PATTERN}, {"cause", PLAIN},
+                {"verdict", CHOICE, ADV_RELATIONS}, {"disabled_by", PLAIN},
+                {"events", CHOICE, "framework_op|runtime_call|kernel", .is_required = true},
+                {"name", PATTERN, .is_required = true}, {"evidence", WORDS},
+                {"advice", WORDS, .is_required = true}, {"collect", WORDS}, SETTINGS)},
     [ADV_VARIABLES] = {"variables", FIELDS({"listed_when", PATTERN, .is_required = true},
                                            {"severity", CHOICE, ADV_PRIORITIES}, {"effect", WORDS},
                                            {"advice", WORDS, .is_required = true})},

@@ -75,6 +75,12 @@ const struct adv_rule *adv_general(const struct adv_rules *rules)
     return rules->sections[ADV_REPORT].items;
 }
 
+const struct adv_rule *adv_owner(const struct adv_rules *rules, const struct adv_rule *rule,
+                                 const char *key)
+{
+    return adv_entry(rule, key) ? rule : adv_general(rules);
+}
+
 enum adv_priority adv_priority_of(const struct adv_rules *rules, double share)
 {
     if (share >= adv_limit(adv_general(rules), "high_share"))

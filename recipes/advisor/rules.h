@@ -85,6 +85,9 @@ bool adv_next_blank(struct ca_text *rest, struct ca_text *before, struct ca_text
 
 /* The words and limits that belong to no one check. */
 const struct adv_rule *adv_general(const struct adv_rules *rules);
+/* The rule if it has these words, and else the general one. */
+const struct adv_rule *adv_owner(const struct adv_rules *rules, const struct adv_rule *rule,
+                                 const char *key);
 /* "rank 3", "ranks 0-3, 8" in the chosen language, from "3" or "0-3, 8". */
 const char *adv_name_ranks(struct ca_arena *arena, const struct adv_rules *rules,
                            const char *ranges);

@@ -58,13 +58,3 @@ adv_budget_vec adv_rank_means(struct ca_arena *arena, struct ca_rows budgets)
     }
     return means;
 }
-
-const char *adv_describe_step(struct ca_arena *arena, const struct adv_rules *rules,
-                              const struct step_budget *mean)
-{
-    const char *phase =
-        CA_KNOWN(mean->phase) ? ca_format(arena, "%s ", ca_phase_labels[mean->phase]) : "";
-    return ADV_FILL(
-        arena, adv_general(rules), mean->rank == CA_ALL_RANKS ? "mean_step" : "rank_mean_step",
-        {"rank", .whole = mean->rank}, {"phase", phase}, {"budget", ca_budget_text(arena, mean)});
-}

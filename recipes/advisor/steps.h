@@ -2,8 +2,6 @@
 #ifndef RECIPES_ADVISOR_STEPS_H
 #define RECIPES_ADVISOR_STEPS_H
 
-#include "advisor/rules.h"
-
 #include <clusteran/model.h>
 
 struct adv_steps {
@@ -20,9 +18,5 @@ double adv_count_steps(struct ca_arena *arena, const struct adv_steps *steps);
 typedef CA_VEC(struct step_budget) adv_budget_vec;
 /* The mean step of each rank, in the phase that takes most of the job's time. */
 adv_budget_vec adv_rank_means(struct ca_arena *arena, struct ca_rows budgets);
-
-/* "A mean decode step takes 16.2 ms: compute 11.2, ...", in the chosen language. */
-const char *adv_describe_step(struct ca_arena *arena, const struct adv_rules *rules,
-                              const struct step_budget *mean);
 
 #endif

@@ -9,6 +9,7 @@ import pytest
 
 from advice import Advice
 from ascend import AscendRank
+from lockstep import write_lockstep
 from page import Page
 from program import ROOT
 from simulator import FORMATS, simulate
@@ -52,13 +53,13 @@ def test_the_terminal_the_first_sheet_and_the_page_lead_with_the_culprit(cluster
     first = advice.records("Findings")[0]
     assert (first["Priority"], first["Cause"], first["Ranks"]) == ("high", "slow_compute", "rank 5")
     assert first["Details"].startswith("Kernel compare R5 vs R")
-    assert list(page.tables)[:3] == ["Findings", "Checks", "problems"] and len(page.plots) == 2
+    assert list(page.tables)[:3] == ["Findings", "Checks", "problems"] and len(page.plots) == 1
 
 
 def test_the_summary_has_a_chart_and_links_to_sheets_that_exist(clusteran):
     book = Advice(clusteran, slow_job()).book
     assert book.sheetnames[:4] == ["Summary", "Findings", "Checks", "problems"]
-    assert len(book["Summary"]._charts) == 2
+    assert len(book["Summary"]._charts) == 1
     links = [cell.hyperlink.location for sheet in book for row in sheet for cell in row if cell.hyperlink]
     assert len(links) > 5 and {link.split("'")[1] for link in links} <= set(book.sheetnames)
 
@@ -103,7 +104,37 @@ def test_a_detail_sheet_keeps_the_worst_ranks_and_says_so(clusteran, data):
         one_rank(data, number, loader_us=10_000 + number)
     advice = Advice(clusteran, data)
     assert [row["ranks"] for row in advice.records("Slow Dataloader Issues")] == ["2", "3", "4", "5"]
-    assert "2 more" in advice.book["Slow Dataloader Issues"][1][-1].value
+    assert "the other 2" in advice.book["Slow Dataloader Issues"][1][-1].value
+
+
+def test_a_detail_sheet_keeps_the_rank_at_fault(clusteran):
+    advice = Advice(clusteran, slow_job())
+    for sheet in ("Overall Summary", "Cube Operator Perf Analysis"):
+        assert "5" in {row["ranks"] for row in advice.records(sheet)}
+        assert "over all" in advice.book[sheet][1][-1].value
+
+
+def test_the_step_of_every_rank_is_listed(clusteran, data):
+    assert len(Advice(clusteran, write_lockstep(data, ranks=130, steps=1)).rows("Step time")) == 130
+
+
+@pytest.mark.parametrize("language, sheet", [("en", "Checks"), ("cn", "检查项")])
+def test_every_row_of_the_checks_has_its_ranks_and_a_reason(clusteran, language, sheet):
+    advice = Advice(clusteran, slow_job(), "-l", language)
+    for _, name, _, ranks, seen, details in advice.rows(sheet, 6):
+        assert ranks and seen and details != name
+        assert language == "en" or re.search("[一-龥]", name) and re.search("[一-龥]", seen)
+    assert not [text for text in advice.summary() if re.search("add up|不能相加|A mean|平均每个|[{}]", text)]
+
+
+def test_ranks_without_kernels_and_calls_are_named_once(clusteran, data):
+    one_rank(data, 0)
+    bare = AscendRank(1)
+    bare.step(1, 0, 100_000)
+    bare.write(data)
+    advice = Advice(clusteran, data)
+    assert sum(text.startswith("Most checks leave out rank 1,") for text in advice.summary()) == 1
+    assert advice.results(19) == {"passed": "rank 0"} and advice.results(16) == {"skipped": "rank 0"}
 
 
 def test_findings_are_ranked_by_gain_and_the_negligible_are_folded(clusteran, data, tmp_path):
@@ -119,7 +150,7 @@ def test_findings_are_ranked_by_gain_and_the_negligible_are_folded(clusteran, da
         ("high", "large", "rank 0", 5, 5, "an upper bound"), ("medium", "middle", "rank 0", 3, 3, "an upper bound"),
         ("low", "tiny", "rank 0", 0.4, 0.4, "an upper bound")]
     assert "at most 5.00 ms a step (5.0%)" in advice.summary() and "3. tiny (rank 0)" not in advice.summary()
-    assert "1 smaller finding, on the sheet Findings: tiny." in advice.summary()
+    assert "1 smaller finding, in the table Findings: tiny." in advice.summary()
 
 
 def test_says_which_absent_rank_is_waited_for(clusteran, data):
@@ -254,7 +285,7 @@ def test_rules_change_limits_and_words_and_switch_checks_off(clusteran, data, tm
     assert advice.problem("Slow Dataloader Issues")["suggestion"] == "1. Ask storage.\n2. Over 2000."
     assert len(advice.rows("Slow Dataloader Issues")) == 1 and list(advice.results(21)) == ["skipped"]
     mine = rules(tmp_path, {"checks": {"overall": {"advice": {"en": "Look."}}}})
-    assert "入手" in Advice(clusteran, path, "--rules", mine, "-l", "cn").rows("问题综述")[0][2]
+    assert "其余的时间" in Advice(clusteran, path, "--rules", mine, "-l", "cn").rows("问题综述")[0][2]
 
 
 def test_the_manuals_example_rules_work(clusteran, data, tmp_path):

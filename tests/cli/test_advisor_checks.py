@@ -105,7 +105,7 @@ def environment(hit):
     return [rank]
 
 
-@case(2, "Overall Summary", ("Computing Time", "0.499", "49.90%"))
+@case(2, "Overall Summary", ("Computing Time", 0.499, "49.90%"))
 def overall(hit):
     rank = npu(step=1002, work=499 if hit else 501)
     rank.comm("allReduce", "dp", 0, 501 if hit else 503, 1002, launch=2)
@@ -201,7 +201,8 @@ def packets_on_gpu(hit):
 
 
 @case(12, "Cube Operator Perf Analysis",
-      ("set of performance optimization operators", "55% headroom", "mm", "5120,2560;2560,5120", None, 55), gain_us=250)
+      ("set of performance optimization operators", "its busiest unit runs at 75% of its limit", "mm",
+       "5120,2560;2560,5120", None, 55), gain_us=250)
 def cube(hit):
     rank = npu()  # 2 * (2 * 5120 * 2560 + 5120 * 5120) bytes are 100 MiB
     measured(rank, "mm", 100, 1100, {"aic_mac_ratio": 0.6, "aic_mte2_ratio": 0.4}, op_type="MatMulV2",
@@ -218,7 +219,8 @@ def attention(hit):
     return [rank]
 
 
-@case(14, "Vector Operator Perf Analysis", ("set of performance optimization operators", "60% headroom", "Add"),
+@case(14, "Vector Operator Perf Analysis",
+      ("set of performance optimization operators", "its busiest unit runs at 67% of its limit", "Add"),
       gain_us=10 * (1 - 0.6 / 0.9))
 def vector(hit):
     rank = npu(work=990 if hit else 991)
@@ -326,7 +328,7 @@ def gc_on_gpu(hit):
     return [rank]
 
 
-@case(23, "ConjecturedGcAnalysis", ("1700000000000012", 200001), gain_us=200001)
+@case(23, "ConjecturedGcAnalysis", ("1700000000000012", 200001))
 def suspected_gc(hit):
     rank = npu()
     rank.kernel("Late", 200013 if hit else 200012, 200100)
@@ -450,13 +452,15 @@ def test_launches_and_user_ranges_alone_do_not_pass_the_hosts_checks(clusteran, 
 
 
 @pytest.mark.parametrize("op_type, shapes, counters, remark", [
-    ("MatMul", "8192,4096;4096,8192", {"aic_mac_ratio": 0.9, "aic_mte2_ratio": 0.5}, "limited by mac"),
-    ("MatMul", "8192,4096;4096,8192", {"aic_mac_ratio": 0.8, "aic_mte2_ratio": 0.95}, "limited by mac_and_mte2_bound"),
+    ("MatMul", "8192,4096;4096,8192", {"aic_mac_ratio": 0.9, "aic_mte2_ratio": 0.5}, "limited by matrix arithmetic"),
+    ("MatMul", "8192,4096;4096,8192", {"aic_mac_ratio": 0.8, "aic_mte2_ratio": 0.95},
+     "limited by matrix arithmetic and loading"),
     ("MatMul", "8192,4096;4096,8190", {"aic_mac_ratio": 0.9}, "inner axis 8190 is no multiple of 256"),
-    ("FlashAttentionScore", "2,8,256,128", {"aic_mte2_ratio": 0.8}, "limited by mte2"),
-    ("FlashAttentionScore", "2,8,256,128", {"aic_mte2_ratio": 0.79, "aiv_vec_ratio": 0.74}, "1.0% headroom"),
+    ("FlashAttentionScore", "2,8,256,128", {"aic_mte2_ratio": 0.8}, "limited by loading"),
+    ("FlashAttentionScore", "2,8,256,128", {"aic_mte2_ratio": 0.79, "aiv_vec_ratio": 0.74},
+     "its busiest unit runs at 99% of its limit"),
     ("FlashAttentionScore", "256,2,768", {"aiv_vec_ratio": 0.9}, "head size 96 is no multiple of 128"),
-    ("FlashAttentionScoreGrad", "2,8,256,128", {"aic_fixpipe_ratio": 0.75}, "limited by fixpipe"),
+    ("FlashAttentionScoreGrad", "2,8,256,128", {"aic_fixpipe_ratio": 0.75}, "limited by writing out results"),
 ])
 def test_names_the_limit_of_a_kernel(clusteran, data, op_type, shapes, counters, remark):
     rank = npu()
@@ -465,6 +469,8 @@ def test_names_the_limit_of_a_kernel(clusteran, data, op_type, shapes, counters,
     advice = Advice(clusteran, write(data, rank))
     assert [row[1] for row in advice.rows(sheet)] == [remark]
     assert (advice.problem(sheet)["suggestion"] or "").startswith("1. Pad") == ("no multiple" in remark)
+    assert list(advice.results(12 if op_type == "MatMul" else 13)) == [
+        "triggered" if "no multiple" in remark else "passed"]
 
 
 @pytest.mark.parametrize("mask, is_advised", [("4096,4096", True), ("1,1,4096,4096", True), ("2048,2048", False),
@@ -477,7 +483,7 @@ def test_sparse_mode_is_advised_only_for_a_full_mask(clusteran, data, mask, is_a
     advice = Advice(clusteran, write(data, rank))
     assert [row["Could win (ms a step)"] for row in advice.records("Findings")
             if "sparse_mode" in row["Action"]] == [200] * is_advised
-    assert len(advice.rows("FA Operator Perf Analysis")) == 1
+    assert [row["could win(us)"] for row in advice.records("FA Operator Perf Analysis")] == [200_000 * is_advised]
 
 
 def test_the_evidence_names_the_kernel_that_could_win_most(clusteran, data):
@@ -485,7 +491,7 @@ def test_the_evidence_names_the_kernel_that_could_win_most(clusteran, data):
     measured(rank, "a", 100, 9100, {"aiv_vec_ratio": 0.9}, core=VECTOR, op_type="Full")
     measured(rank, "b", 10_000, 12_000, {"aiv_vec_ratio": 0.1}, core=VECTOR, op_type="Slack", shapes="4,8;8")
     problem = Advice(clusteran, write(data, rank)).problem("Vector Operator Perf Analysis")
-    assert problem["description"].startswith("Slack (4x8, 8) takes 2.0 ms in 1 call: 70% headroom.")
+    assert problem["description"].startswith("Slack (4x8, 8) takes 2.0 ms in 1 call: its busiest unit runs at 14%")
 
 
 @pytest.mark.parametrize("collective, is_hidden, gain_us", [("allreduce", False, 80), ("allreduce", True, 0),
@@ -508,12 +514,29 @@ def test_checks_of_another_platform_are_not_listed(clusteran, data):
     assert not any("Ascend devices" in (row[4] or "") for row in advice.rows("Checks"))
 
 
-def test_vector_kernels_are_ranked_by_time_times_headroom(clusteran, data):
+def test_vector_kernels_are_ranked_by_what_they_could_win(clusteran, data):
     rank = npu()
-    measured(rank, "Tiny", 100, 120, {"aiv_vec_ratio": 0.01}, core=VECTOR)
-    measured(rank, "Large", 200, 900, dict(aiv_vec_ratio=0.2, aiv_mte2_ratio=0.3, aiv_mte3_ratio=0.3), core=VECTOR)
+    measured(rank, "Small", 100, 200, {"aiv_vec_ratio": 0.07}, core=VECTOR)
+    measured(rank, "Large", 200, 900, dict(aiv_vec_ratio=0.21, aiv_mte2_ratio=0.3, aiv_mte3_ratio=0.3), core=VECTOR)
     rows = Advice(clusteran, write(data, rank)).records("Vector Operator Perf Analysis")
-    assert [(row["op_name"], row["time x headroom(us)"]) for row in rows] == [("Large", 350), ("Tiny", 14)]
+    assert [(row["op_name"], row["time x headroom(us)"], row["could win(us)"]) for row in rows] == [
+        ("Small", 70, 90), ("Large", 343, 70)]
+
+
+def test_ranks_whose_calls_are_alike_get_no_comparison(clusteran, data):
+    ranks = [npu(0, step=1000), npu(1, step=1000)]
+    for rank, idle in zip(ranks, (1000, 1200)):
+        rank.op("aten::cat", 10, 110)
+        rank.kernel("Last", 10 + idle, 20 + idle, launch=999)
+    advice = Advice(clusteran, write(data, *ranks))
+    assert advice.results(6) == {"passed": "ranks 0-1"} and "Api compare R1 vs R0" not in advice.book
+
+
+def test_dynamic_shapes_are_a_finding(clusteran, data):
+    rank = npu()
+    rank.kernel("A", 100, 110, opState="dynamic")
+    findings = Advice(clusteran, write(data, rank)).records("Findings")
+    assert "All kernels have dynamic shapes" in [row["Finding"] for row in findings]
 
 
 def test_equal_calls_are_counted_and_stacks_start_in_the_users_code(clusteran, data):

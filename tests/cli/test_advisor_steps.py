@@ -28,15 +28,22 @@ def test_every_form_has_the_step_of_step_budget(clusteran, format):
 def test_without_the_other_members_the_wait_is_unknown(clusteran, data):
     advice = Advice(clusteran, write_lockstep(data, written=[0]))
     assert advice.step_words() == ["12.0 ms: compute 10.0, communication 2.0, idle 0.0"]
-    assert advice.rows("Step time") == [("0", 10, None, None, 2, 0, 0, 0)]
-    assert advice.rows("Overall Summary")[8:10] == [("    -- Wait", "unknown", None),
-                                                    ("    -- Transmit", "unknown", None)]
+    assert advice.rows("Step time", 8) == [("0", 10, None, None, 2, 0, 0, 0)]
+    assert advice.rows("Overall Summary", 3)[8:10] == [("    -- Wait", "unknown", None),
+                                                       ("    -- Transmit", "unknown", None)]
 
 
 def test_the_overall_sheet_has_the_models_wait(clusteran, data):
     write_lockstep(data, compute=lambda rank, step: 15_000 if rank == 2 else 10_000)
     rows = {(row[0][7:], row[3]): row[1] for row in Advice(clusteran, data).rows("Overall Summary")}
-    assert (rows["Wait", "0-1, 3"], rows["Wait", "2"], rows["Transmit", "2"]) == ("20.000", "0.000", "8.000")
+    assert (rows["Wait", "0-1, 3"], rows["Wait", "2"], rows["Transmit", "2"]) == (20, 0, 8)
+
+
+def test_the_overall_check_names_the_rank_that_computes_least(clusteran, data):
+    write_lockstep(data, compute=lambda rank, step: {1: 4000, 2: 18_000}.get(rank, 8000))
+    advice = Advice(clusteran, data)
+    assert advice.remark(2) == "Rank 1: The device computes for 20.0% of a mean step, which is under 50%."
+    assert advice.problem("Overall Summary")["income(us)"] is None
 
 
 def test_names_the_python_function_that_the_device_waits_for(clusteran, data):
@@ -110,7 +117,7 @@ def test_a_late_start_is_left_out_of_the_step_and_the_shares(clusteran, data):
 
 def test_each_phase_has_its_own_step(clusteran, data):
     advice = Advice(clusteran, steps_of([("EXTEND", 50_000)] + [("DECODE", 4000)] * 3).write(data))
-    assert [text for text in advice.summary() if text.startswith("A mean")] == [
+    assert re.findall("A mean.*", advice.stdout) == [
         "A mean prefill step takes 50.0 ms: compute 50.0, idle 0.0.",
         "A mean decode step takes 4.00 ms: compute 3.98, idle 0.02."]
 

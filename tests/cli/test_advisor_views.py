@@ -1,4 +1,6 @@
 """The advisor lists what diagnose finds, once, and its checks of the same things agree. Times are microseconds."""
+import re
+
 import pytest
 
 from advice import Advice, assert_follows_diagnose
@@ -26,12 +28,6 @@ def host_sync(job, fixed):
             job.item()
 
 
-def host_work(job, fixed):
-    job.host += 0 if fixed else 4000
-    model(job)
-    job.item()
-
-
 def allocator(job, fixed):
     model(job)
     if not fixed:
@@ -43,12 +39,12 @@ def causes(advice):
     return [row["Cause"] for row in advice.records("Findings")]
 
 
-@pytest.mark.parametrize("cause, check", [(launch_bound, 21), (host_sync, 26), (allocator, 7), (host_work, 2)])
+@pytest.mark.parametrize("cause, check", [(launch_bound, 21), (host_sync, 26), (allocator, 7)])
 def test_a_check_triggers_with_its_cause_and_passes_once_that_is_fixed(clusteran, data, cause, check):
     EagerJob(stacks=True).run(lambda job: cause(job, False)).trace.write(data)
     advice = assert_follows_diagnose(clusteran, data)
     assert causes(advice) == [cause.__name__] and list(advice.results(check)) == ["triggered"]
-    assert advice.records("Findings")[0]["Finding"] in advice.remark(check)
+    assert advice.remark(check).endswith("See finding 1.")
     EagerJob(stacks=True).run(lambda job: cause(job, True)).trace.write(data)
     advice = Advice(clusteran, data)
     assert causes(advice) == [] and list(advice.results(check)) == ["passed"]
@@ -79,6 +75,7 @@ def test_a_slow_loader_that_the_device_hides_has_a_sheet_and_passes(clusteran, d
     EagerJob().run(step).trace.write(data)
     advice = Advice(clusteran, data)
     assert advice.rows("Slow Dataloader Issues") and list(advice.results(24)) == ["passed"] and causes(advice) == []
+    assert advice.remark(24).endswith("No finding traces lost time to this, so the check passes.")
 
 
 def test_a_slow_link_on_gpus_triggers_the_check_of_links(clusteran):
@@ -106,3 +103,29 @@ def test_a_chip_that_is_clocked_down_is_one_finding(clusteran):
     advice = Advice(clusteran, simulate(tp=2, dp=4, flops=True, faults=["slow_compute:5:1.5"]))
     assert advice.results(15)["triggered"] == "rank 5"
     assert [row["Cause"] for row in advice.records("Findings") if row["Ranks"] == "rank 5"] == ["slow_compute"]
+    (found,) = [row for row in advice.records("Findings") if row["Ranks"] == "rank 5"]
+    for check in ("AI Core Frequency Issues", "Kernel compare of Target and Benchmark"):
+        problem = advice.problem(check)
+        assert problem["income(us)"] == pytest.approx(1e3 * found["Could win (ms a step)"], abs=1)
+        assert problem["priority"] == found["Priority"] and f"See finding {found['No.']}." in problem["description"]
+    survey = advice.problem("slow rank")
+    assert (survey["income(us)"], survey["priority"], survey["ranks"]) == (None, found["Priority"], "5")
+    calls = sum(row["Count"] for row in advice.records("AI Core Frequency Issues"))
+    assert re.match(rf"Over \d+ steps: {calls} kernel calls ran", advice.remark(15))
+
+
+def test_a_heavy_stage_links_to_the_steps_of_the_ranks(clusteran):
+    advice = Advice(clusteran, simulate(pp=2, dp=2, faults=["stage_imbalance:1:1.8"]))
+    (found,) = [row for row in advice.records("Findings") if row["Cause"] == "stage_imbalance"]
+    assert found["Details"] == "Step time" and list(advice.results(21)) == ["passed"]
+
+
+def test_a_finding_links_only_to_a_sheet_with_its_evidence(clusteran, data):
+    def step(job):
+        job.host += 4000
+        model(job)
+        job.item()
+
+    EagerJob().run(step).trace.write(data)
+    (found,) = Advice(clusteran, data).records("Findings")
+    assert (found["Cause"], found["Details"]) == ("host_work", None) and found["Confidence"]

@@ -88,9 +88,8 @@ def test_the_advisor_compares_runs_by_the_step(Rank, clusteran, data):
             rank.kernel("MatMul", 1000 * step + 10, 1000 * step + 900, launch=1000 * step + 1)
         (data / name).mkdir()
         rank.write(data / name)
-    book = Advice(clusteran, data / "longer", "-bp", data / "base").book
-    extras = [list(sheet.values)[1][-1] for sheet in book if "Kernel Type" in next(sheet.values)]
-    assert extras == [0]
+    advice = Advice(clusteran, data / "longer", "-bp", data / "base")
+    assert [row["Extra per step(us)"] for row in advice.records("Kernel compare")] == [0]
 
 
 def test_a_pipeline_stage_spans_its_context_parallel_ranks(clusteran, data):

@@ -63,7 +63,7 @@ def compare_problems(advice, case, expected):
         theirs.pop(DYNAMIC.lower(), None)  # msprof-analyze's rests on a missing column
     # msprof-analyze reads no variables from a database, and leaves these two out for some inputs.
     added = {ENVIRONMENT.lower(), "overall summary"}
-    added |= {category for category, row in ours.items() if "Among the findings" in row["description"]}  # diagnose's
+    added |= {category for category, row in ours.items() if "See finding" in row["description"]}  # diagnose's
     added -= set(theirs)
     assert [category for category in ours if category not in added] == list(theirs)
     for category, wanted in theirs.items():
@@ -206,7 +206,7 @@ def test_the_overall_sheet_has_the_wait_of_step_budget(clusteran):
     rows = Advice(clusteran, path).records("Overall Summary")
     for rank, *times in splits:
         assert [row["Duration(ms)"] for row in rows if row["ranks"] == str(rank)][8:10] == [
-            "unknown" if us is None else f"{us / 1e3:.3f}" for us in times]
+            "unknown" if us is None else pytest.approx(us / 1e3, abs=0.001) for us in times]
     assert [rank for rank, *_ in splits] == [0, 2]  # the others have no kernels
 
 
@@ -234,6 +234,8 @@ def test_the_unfused_loss_leads_and_a_compressed_mask_is_left_alone(clusteran):
     findings = advice.records("Findings")
     assert "unfused loss" in findings[0]["Evidence"] and "fused cross-entropy" in findings[0]["Action"]
     cells = " ".join(str(cell) for sheet in ("Findings", "Checks", "problems") for cell in advice.rows(sheet))
+    assert list(advice.results(21)) == ["skipped"]  # the loss is only a part of the stage's gain
+    assert [row["Details"] for row in findings if "Vector" in row["Finding"]] == ["Vector Operator Perf Analysis"]
     assert "sparse_mode" not in cells and "from index" not in cells
     assert all(row["Could win (ms a step)"] != 0 for row in findings) and "MFU" in advice.stdout
 

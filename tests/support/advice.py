@@ -43,7 +43,7 @@ class Advice:
 
     def step_words(self):
         """The mean step of each phase, as "16.2 ms: compute 11.2, ..."."""
-        return [found for text in self.summary() if text.startswith("A mean") for found in re.findall(STEP_WORDS, text)]
+        return re.findall(STEP_WORDS, " ".join(self.stdout.split()))
 
 
 def assert_follows_diagnose(program, path):
@@ -56,7 +56,7 @@ def assert_follows_diagnose(program, path):
     findings = advice.records("Findings")
     assert [(row["Cause"], row["Could win (ms a step)"], row["Source"]) for row in findings if row["Cause"]] == [
         (cause, pytest.approx(us / 1e3, abs=0.001), source) for cause, us, source in rows]
-    shown = [row for row in findings if any(row["Finding"] in text and "sheet Findings" not in text
+    shown = [row for row in findings if any(row["Finding"] in text and "table Findings" not in text
                                             for text in advice.summary())]
     assert all(row in shown for row in findings if row["Cause"])
     gains = [row["Could win (ms a step)"] or 0 for row in shown]
@@ -65,7 +65,7 @@ def assert_follows_diagnose(program, path):
 
 
 def assert_follows_step_budget(program, path):
-    """The terminal, the workbook, the page and --agent all give the figures of `-m step_budget`."""
+    """The terminal, the workbook and --agent all give the figures of `-m step_budget`."""
     shutil.rmtree(program.output, ignore_errors=True)
     budget = program.run("step_budget", path)
     steps = re.findall(STEP_WORDS, budget.stdout)
@@ -77,8 +77,8 @@ def assert_follows_step_budget(program, path):
     assert bars == [pytest.approx(tuple(us and us / 1e3 for us in mean), abs=0.001) for mean in means]
     reply = program("advisor", "all", "-d", path, "-o", program.output, "--agent",
                     env={"MSPROF_ANALYZE_LOG_FILE": str(program.output / "agent.log")}).stdout
-    texts = [advice.stdout, advice.page.read_text(), str(json.loads(reply)["message"]["Summary"])]
-    assert all(step in " ".join(text.split()) for text in texts for step in steps)
-    chinese = [text for text in Advice(program, path, "-l", "cn").summary() if text.startswith(("平均每个", "注意"))]
+    assert re.findall(STEP_WORDS, str(json.loads(reply)["message"]["Summary"])) == steps
+    lines = Advice(program, path, "-l", "cn", env={"COLUMNS": "200"}).stdout.splitlines()
+    chinese = [line for line in lines if line.strip().startswith(("平均每个", "注意"))]
     assert [re.findall(r"[\d.]+", text) for text in chinese[:len(steps)]] == [re.findall(r"[\d.]+", s) for s in steps]
     assert not re.search("compute|transfer|wait|communication|copy|idle|unknown|[a-z]+ [a-z]+ [a-z]+", "".join(chinese))

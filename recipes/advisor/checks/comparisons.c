@@ -112,6 +112,11 @@ static struct adv_grid grid_of(struct ca_arena *arena, const struct ca_map *rows
 static void report(struct adv_check *check, const struct adv_pair *pair,
                    const struct adv_grid *grid, const double times[2])
 {
+    bool is_alike = ca_round_even(times[0] / times[1] - 1, 9) < adv_limit(check->rule, "spread");
+    if (is_alike && !pair->in_baseline) {
+        check->rank_id = CA_NULL32; /* these two lie furthest apart, so all pass */
+        return;
+    }
     const struct adv_rule *general = adv_general(&check->settings->rules);
     const struct adv_arg sides[] = {{"target", .whole = pair->target},
                                     {"benchmark", .whole = pair->benchmark},
@@ -127,17 +132,17 @@ static void report(struct adv_check *check, const struct adv_pair *pair,
                          ? adv_loss_us(check->job, pair->target, pair->benchmark, pair->of_calls)
                          : CA_NULL_REAL;
     ca_ns extra = llround(fmin(times[0] - times[1], loss_us * 1e3));
-    ADV_REPORT(
-        check, .variant = name, .grid = grid, .step_gain = pair->in_baseline ? &extra : NULL,
-        .sheet = pair->in_baseline
-                     ? NULL
-                     : ca_format(check->arena, "%s R%d vs R%d", adv_words(check, "sheet"),
-                                 pair->target, pair->benchmark),
-        .is_survey = !pair->in_baseline, /* among peers, diagnose says who is slow */
-        .is_remark = ca_round_even(times[0] / times[1] - 1, 9) < adv_limit(check->rule, "spread"),
-        .evidence = ADV_WORDS(check, "evidence", {"pair", name}, {"target", .real = times[0]},
-                              {"benchmark", .real = times[1]}, {"name", ca_or(top[1].text, "?")},
-                              {"extra", .real = top[grid->headers.count - 1].real * 1e3}));
+    ADV_REPORT(check, .variant = name, .grid = grid, .step_gain = pair->in_baseline ? &extra : NULL,
+               .sheet = pair->in_baseline
+                            ? NULL
+                            : ca_format(check->arena, "%s R%d vs R%d", adv_words(check, "sheet"),
+                                        pair->target, pair->benchmark),
+               .is_survey = !pair->in_baseline, /* among peers, diagnose says who is slow */
+               .is_remark = is_alike,
+               .evidence =
+                   ADV_WORDS(check, "evidence", {"pair", name}, {"target", .real = times[0]},
+                             {"benchmark", .real = times[1]}, {"name", ca_or(top[1].text, "?")},
+                             {"extra", .real = top[grid->headers.count - 1].real * 1e3}));
 }
 
 bool adv_compare_pairs(struct ca_job *job)

@@ -60,6 +60,7 @@ void adv_check_frequency(struct adv_check *check)
     struct adv_grid grid = adv_grid(
         check->arena, "Operator name|Count|Total duration(us)|AI CORE frequency decreased ratio|"
                       "Average frequency|Max frequency|Min frequency");
+    int64_t calls = 0;
     CA_MAP_EACH (const struct clocked, c, &kernels) {
         double mean = (double)c->mhz_sum / (double)c->count, drop = (rated - mean) / rated;
         if (drop < adv_limit(check->rule, "least_drop"))
@@ -67,13 +68,13 @@ void adv_check_frequency(struct adv_check *check)
         ADV_ROW(&grid, text_cell(c->name), whole_cell(c->count), real_cell(ca_us(c->time), 2),
                 text_cell(ca_format(check->arena, "%.2f%%", 100 * drop)), real_cell(mean, 2),
                 whole_cell(c->most), whole_cell(c->least));
+        calls += c->count;
         lost += (double)c->time * drop;
         lowest = fmin(lowest, c->least);
     }
     adv_sort_by(&grid, "Total duration(us)");
     if (adv_row_count(&grid))
         ADV_REPORT(check, .grid = &grid, .gain = ADV_GAIN(llround(lost)),
-                   .evidence = ADV_WORDS(check, "evidence",
-                                         {"count", .whole = (int64_t)adv_row_count(&grid)},
+                   .evidence = ADV_WORDS(check, "evidence", {"count", .whole = calls},
                                          {"rated", .real = rated}, {"lowest", .real = lowest}));
 }

@@ -72,7 +72,7 @@ static struct adv_grid sheet_of(const struct adv_check *check, const struct adv_
         struct ca_value name = text_cell(ca_format(arena, "%s%s", part->is_child ? "    -- " : "",
                                                    adv_words(check, part->name)));
         if (CA_KNOWN(part->ms))
-            ADV_ROW(&grid, name, text_cell(ca_format(arena, "%.3f", part->ms)),
+            ADV_ROW(&grid, name, real_cell(part->ms, 3),
                     text_cell(ca_format(arena, "%.2f%%", 100 * part->ms / ca_ms(all->e2e))));
         else
             ADV_ROW(&grid, name, text_cell(adv_words(check, "unknown")));
@@ -87,11 +87,13 @@ bool adv_judge_overall(struct ca_job *job, const struct ca_group *group)
     struct adv_steps steps = adv_steps_of(check.arena, CA_ROWS(step_budget, job), row->rank);
     const struct step_budget *mean = &steps.mean;
     struct adv_grid grid = sheet_of(&check, row, steps.rows);
-    bool computes_little = ca_round_even(mean->compute_us / (mean->step_us - mean->unknown_us), 9) <
-                           adv_limit(check.rule, "computing_share");
+    double share = ca_round_even(mean->compute_us / (mean->step_us - mean->unknown_us), 9);
+    bool computes_little = share < adv_limit(check.rule, "computing_share");
+    const char *evidence =
+        ADV_WORDS(&check, "evidence", {"percent", ca_format(check.arena, "%.1f", 100 * share)});
+    /* The gain only puts the rank that computes least first. */
     ADV_REPORT(&check, .grid = &grid, .is_remark = !computes_little,
-               .evidence = steps.rows.count
-                               ? adv_describe_step(check.arena, &check.settings->rules, mean)
-                               : NULL);
+               .evidence = computes_little ? evidence : NULL,
+               .step_gain = ADV_GAIN(llround(1e3 * ca_or_zero(mean->step_us - mean->compute_us))));
     return true;
 }

@@ -1,4 +1,4 @@
-/* How well matmul, attention and vector kernels fill the pipelines of an AI core. */
+/* How well matmul, attention and vector kernels fill the units of an AI core. */
 #include "advisor/check.h"
 
 /* The calls of one kernel on one set of shapes. */
@@ -16,9 +16,10 @@ struct pipe {
 
 /* What is said of a group: it is misaligned, or bound, or else it has headroom. */
 struct rating {
-    const char *misaligned, *bound;
-    double headroom; /* of the emptiest pipeline */
-    double fill;     /* of the fullest, as a share of its limit */
+    const char *misaligned;
+    const char *bound, *bound_words; /* msprof-analyze's label, and the same for people */
+    double headroom;                 /* of the emptiest unit */
+    double fill;                     /* of the fullest, as a share of its limit */
 };
 
 struct family {
@@ -75,7 +76,8 @@ static double ratio_of(const struct kernel_group *group, enum adv_counter counte
 static struct rating rate_pipes(const struct adv_check *check, const struct kernel_group *group,
                                 const struct pipe *pipes, size_t count)
 {
-    struct ca_buffer full = {.arena = check->arena};
+    const struct adv_rule *general = adv_general(&check->settings->rules);
+    struct ca_buffer full = {.arena = check->arena}, words = {.arena = check->arena};
     struct rating rating = {0};
     size_t full_count = 0;
     for (const struct pipe *pipe = pipes; pipe < pipes + count; pipe++) {
@@ -84,11 +86,13 @@ static struct rating rate_pipes(const struct adv_check *check, const struct kern
         rating.fill = fmax(rating.fill, limit > 0 ? ratio / limit : 1);
         if (ratio >= limit) {
             ca_put_item(&full, "_and_", pipe->name);
+            ca_put_item(&words, adv_text(general, "and"), adv_text(general, pipe->name));
             full_count++;
         }
     }
     ca_put(&full, full_count > 1 ? "_bound" : "");
     rating.bound = full_count ? ca_buffer_text(&full) : NULL;
+    rating.bound_words = ca_buffer_text(&words);
     return rating;
 }
 
@@ -186,8 +190,10 @@ static struct rating rate_vector(const struct adv_check *check, const struct ker
     double sum = 0, limit = adv_limit(check->rule, "together");
     for (size_t i = 0; i < CA_COUNT(pipes); i++)
         sum += ratio_of(group, pipes[i].counter);
-    if (ca_round_even(sum, 9) >= limit)
+    if (ca_round_even(sum, 9) >= limit) {
         rating.bound = "vec_mte2_mte3";
+        rating.bound_words = adv_words(check, "all_units");
+    }
     rating.fill = fmax(rating.fill, ca_ratio(sum, limit));
     return rating;
 }
@@ -223,9 +229,10 @@ enum set { ROOMY, BOUND, MISALIGNED, SET_COUNT };
 
 struct sets {
     struct adv_grid grids[SET_COUNT];
-    ca_ns gain; /* of the groups that the advice helps, like the next */
-    bool is_helped;
-    const char *first; /* the words for the group that could win most, or else for the longest */
+    ca_ns gain;
+    bool is_helped; /* the rule's advice wins some of that */
+    const char
+        *first; /* the words for the group that could win most, or else the longest misaligned */
     ca_ns first_gain, first_time;
 };
 
@@ -250,22 +257,23 @@ static void add_group(const struct adv_check *check, struct sets *sets,
     const struct kernel *k = group->first->row;
     enum set set = rating.misaligned ? MISALIGNED : rating.bound ? BOUND : ROOMY;
     double headroom = set == ROOMY ? rating.headroom : CA_NULL_REAL;
-    /* At best the fullest pipeline reaches its limit, with the same work to do. */
-    ca_ns gain = group->measured_calls && !rating.bound
+    /* At best the fullest unit reaches its limit, with the same work to do. */
+    ca_ns gain = group->measured_calls && !rating.bound && (is_helped || set == MISALIGNED)
                      ? llround((double)group->time * (1 - fmin(rating.fill, 1)))
                      : 0;
-    const char *remark = set == MISALIGNED
-                             ? rating.misaligned
-                             : ADV_FILL(check->arena, general, set == BOUND ? "bound" : "roomy",
-                                        {"bound", rating.bound}, {"headroom", .real = headroom});
+    const char *remark =
+        set == MISALIGNED ? rating.misaligned
+                          : ADV_FILL(check->arena, general, set == BOUND ? "bound" : "roomy",
+                                     {"bound", rating.bound_words}, {"fill", .real = rating.fill});
     ADV_ROW(&sets->grids[set], text_cell(adv_text(general, names[set])), text_cell(remark),
             text_cell(k->name), text_cell(k->input_shapes), text_cell(k->input_dtypes),
             real_cell(100 * headroom, 2), text_cell(set == BOUND ? rating.bound : NULL),
             whole_cell(group->calls), us_cell(group->time),
             real_cell(ca_us(group->time) * headroom, 3), us_cell(gain));
-    gain = is_helped || set == MISALIGNED ? gain : 0;
     sets->gain += gain;
-    sets->is_helped |= is_helped;
+    sets->is_helped |= is_helped && gain > 0;
+    if (!gain && set != MISALIGNED)
+        return;
     if (sets->first &&
         (gain != sets->first_gain ? gain < sets->first_gain : group->time <= sets->first_time))
         return;
@@ -281,7 +289,8 @@ static void report_sets(struct adv_check *check, struct sets *sets)
 {
     struct adv_grid all = {check->arena};
     for (enum set set = 0; set < SET_COUNT; set++) {
-        adv_sort_by(&sets->grids[set], set == ROOMY ? "time x headroom(us)" : "total(us)");
+        adv_sort_by(&sets->grids[set], "total(us)");
+        adv_sort_by(&sets->grids[set], "could win(us)");
         adv_append_grid(&all, &sets->grids[set], NULL);
     }
     if (!adv_row_count(&all))
@@ -291,14 +300,15 @@ static void report_sets(struct adv_check *check, struct sets *sets)
         ca_put(&advice, adv_words(check, "padding_advice"));
     if (sets->is_helped)
         ca_put_item(&advice, "\n", adv_words(check, "advice"));
+    const char *first = advice.len ? sets->first : adv_words(check, "none_found");
     ADV_REPORT(check, .grid = &all, .gain = check->facts->has_ratios ? &sets->gain : NULL,
-               .advice = ca_buffer_text(&advice), .is_survey = !advice.len,
+               .advice = ca_buffer_text(&advice), .is_remark = !advice.len,
                .evidence = ADV_FILL(
                    check->arena, adv_general(&check->settings->rules), "pipes_evidence",
                    {"roomy", .whole = (int64_t)adv_row_count(&sets->grids[ROOMY])},
                    {"bound", .whole = (int64_t)adv_row_count(&sets->grids[BOUND])},
                    {"misaligned", .whole = (int64_t)adv_row_count(&sets->grids[MISALIGNED])},
-                   {"first", sets->first}));
+                   {"first", first}));
 }
 
 static void check_family(struct adv_check *check, const struct family *family)

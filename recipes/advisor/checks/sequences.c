@@ -178,8 +178,7 @@ static void report(struct adv_check *check, const struct search *search, bool ho
         .gain = ADV_GAIN(host_bound ? worst->apart.wall - worst->apart.work : worst->apart.moving),
         .sheet = host_bound ? NULL : adv_words(check, "mte_sheet"),
         .evidence = ADV_WORDS(
-            check, host_bound ? "evidence" : "mte_evidence",
-            {"count", .whole = (int64_t)adv_row_count(&grid)}, {"kernels", types_of(search, worst)},
+            check, host_bound ? "evidence" : "mte_evidence", {"kernels", types_of(search, worst)},
             {"repeats", .whole = worst->apart.count}, {"work", .whole = worst->apart.work},
             {"wall", .whole = worst->apart.wall}, {"moving", .whole = worst->apart.moving}));
 }
@@ -187,8 +186,8 @@ static void report(struct adv_check *check, const struct search *search, bool ho
 void adv_check_sequences(struct adv_check *check)
 {
     enum { MOST_KERNELS = 64 };
-    if (!check->facts->kernels.count) {
-        adv_skip(check, "no_kernel");
+    if (!check->facts->kernels.count || !CA_FIRST(runtime_call, check->rank)) {
+        adv_skip(check, check->facts->kernels.count ? "collect" : "no_kernel");
         return;
     }
     struct search search = {
@@ -202,8 +201,6 @@ void adv_check_sequences(struct adv_check *check)
         .mte_share = adv_limit(check->rule, "mte_share"),
         .sequences = CA_MAP(check->arena, struct sequence),
     };
-    if (!CA_FIRST(runtime_call, check->rank))
-        adv_skip(check, "collect");
     gather(&search);
     choose(&search);
     report(check, &search, true);

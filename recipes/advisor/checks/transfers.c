@@ -46,7 +46,7 @@ void adv_check_alignment(struct adv_check *check)
                     real_cell(ca_ratio((double)copies->bytes, (double)copies->time), 4));
     }
     if (!CA_FIRST(transfer, check->rank))
-        adv_skip(check, "no_transfer");
+        adv_skip(check, "collect");
     if (!adv_row_count(&grid))
         return;
     double share = ca_ratio((double)misaligned, (double)time);

@@ -22,8 +22,7 @@ void adv_check_dynamic_shape(struct adv_check *check)
     if (!states.fixed && !states.dynamic)
         adv_skip(check, "collect");
     else if (!states.fixed)
-        ADV_REPORT(check, .count = 1,
-                   .evidence = ADV_WORDS(check, "evidence", {"count", .whole = states.dynamic}));
+        ADV_REPORT(check, .count = 1, .evidence = adv_words(check, "evidence"));
 }
 
 static bool can_be_tuned(struct adv_check *check)

@@ -42,6 +42,8 @@ void adv_say_json(const struct adv_review *review)
     ADV_ROW(&verdict, text_cell(review->coverage));
     CA_FOR (sentence, &review->steps)
         ADV_ROW(&verdict, text_cell(*sentence));
+    CA_FOR (sentence, &review->caveats)
+        ADV_ROW(&verdict, text_cell(*sentence));
     ca_put_char(&out, '{');
     put_sheet(&out, adv_word(review, "summary_sheet"), &verdict);
     CA_FOR (sheet, &review->sheets)

@@ -35,32 +35,62 @@ static void describe_steps(struct adv_review *review)
     ca_clear_row(&step_budget_table, &review->mean_step);
     CA_FOR (phase, &phases) {
         struct step_budget mean = ca_mean_budget(budgets, CA_ALL_RANKS, *phase);
-        CA_PUSH(arena, &review->steps, adv_describe_step(arena, review->rules, &mean));
+        const char *label =
+            CA_KNOWN(*phase) ? ca_format(arena, "%s ", ca_phase_labels[*phase]) : "";
+        CA_PUSH(arena, &review->steps,
+                ADV_SAY(review, "mean_step", {"phase", label},
+                        {"budget", ca_budget_text(arena, &mean)}));
         is_split &= CA_KNOWN(mean.wait_us);
         if (phase == phases.items)
             review->mean_step = mean;
     }
     if (!is_split)
-        CA_PUSH(arena, &review->steps, adv_word(review, "unsplit"));
+        CA_PUSH(arena, &review->caveats, adv_word(review, "unsplit"));
     const char *caveats = ca_step_caveats(arena, budgets);
     if (caveats)
-        CA_PUSH(arena, &review->steps, ADV_SAY(review, "caveats", {"caveats", caveats}));
+        CA_PUSH(arena, &review->caveats, ADV_SAY(review, "caveats", {"caveats", caveats}));
+}
+
+static void name_bare_ranks(struct adv_review *review)
+{
+    ca_i32_vec bare = {0};
+    CA_EACH (adv_capture, capture, review->job)
+        if (capture->is_bare)
+            CA_PUSH(review->arena, &bare, capture->rank);
+    const char *ranges = ca_rank_ranges(review->arena, bare.items, bare.count);
+    if (bare.count)
+        CA_PUSH(review->arena, &review->caveats,
+                ADV_SAY(review, "bare_ranks",
+                        {"ranks", adv_name_ranks(review->arena, review->rules, ranges)}));
+}
+
+/* Says whose figures they are if other ranks have others, and how many steps they add up. */
+static const char *evidence_of(const struct adv_review *review, const struct adv_merged_hit *hit)
+{
+    bool is_view = adv_relation_of(adv_rule_at(review, hit->check)) == ADV_DECIDES;
+    bool varies =
+        is_view ? ca_run(review->job)->rank_count > 1 : CA_KNOWN(hit->gain) && hit->rank_count > 1;
+    if ((hit->is_remark && !is_view) || (!varies && hit->all_steps < 2))
+        return hit->evidence;
+    return ADV_SAY(review,
+                   !varies              ? "over_steps"
+                   : hit->all_steps < 2 ? "of_rank"
+                                        : "of_rank_over_steps",
+                   {"rank", .whole = hit->rank}, {"steps", .whole = hit->all_steps},
+                   {"evidence", hit->evidence});
 }
 
 struct adv_finding adv_finding_of(const struct adv_review *review, const struct adv_merged_hit *hit)
 {
     bool is_priced = CA_KNOWN(hit->gain);
     double share = is_priced ? ca_ratio((double)hit->gain, (double)hit->step_time) : CA_NULL_REAL;
-    bool is_view = adv_relation_of(adv_rule_at(review, hit->check)) == ADV_DECIDES;
-    bool varies = (is_priced || is_view) && hit->rank_count > 1;
     return (struct adv_finding){
         .title = hit->headline,
         .ranks = hit->ranks,
-        .evidence = varies ? ADV_SAY(review, "worst_rank", {"rank", .whole = hit->rank},
-                                     {"evidence", hit->evidence})
-                           : hit->evidence,
+        .evidence = evidence_of(review, hit),
         .advice = hit->advice,
         .sheet = adv_sheet_of(review, hit->check, hit->sheet),
+        .check_number = hit->check + 1,
         .gain = hit->gain,
         .share = share,
         .priority = is_priced ? (int32_t)adv_priority_of(review->rules, share) : hit->severity,
@@ -69,9 +99,13 @@ struct adv_finding adv_finding_of(const struct adv_review *review, const struct 
 
 static void rank_findings(struct adv_review *review)
 {
-    CA_EACH (adv_merged_hit, hit, review->job)
-        if (!hit->is_remark && !adv_joins_verdict(review, hit) && hit->headline && hit->gain != 0)
+    CA_EACH (adv_merged_hit, hit, review->job) {
+        struct adv_finding *same = adv_same_finding(review, hit);
+        if (same)
+            same->sheet = ca_or(adv_sheet_of(review, hit->check, hit->sheet), same->sheet);
+        else if (!hit->is_remark && hit->headline && hit->gain != 0)
             CA_PUSH(review->arena, &review->findings, adv_finding_of(review, hit));
+    }
     ca_sort_rows(&adv_finding_table, review->findings.items, review->findings.count,
                  "-gain, -priority");
     const struct adv_rule *general = adv_general(review->rules);
@@ -95,6 +129,7 @@ struct adv_review adv_review_of(struct ca_job *job)
     struct adv_review review = {job, ca_scratch(job), &settings->rules};
     review.coverage = describe_coverage(&review);
     describe_steps(&review);
+    name_bare_ranks(&review);
     adv_gather_details(&review);
     adv_add_verdict(&review);
     rank_findings(&review);
@@ -122,11 +157,4 @@ const char *adv_folded_words(const struct adv_review *review)
     return count ? ADV_SAY(review, "folded", {"count", .whole = count},
                            {"titles", ca_buffer_text(&titles)})
                  : NULL;
-}
-
-const char *adv_tally_words(const struct adv_review *review)
-{
-    return ADV_SAY(review, "tally", {"triggered", .whole = (int64_t)review->tally[ADV_TRIGGERED]},
-                   {"passed", .whole = (int64_t)review->tally[ADV_PASSED]},
-                   {"skipped", .whole = (int64_t)review->tally[ADV_SKIPPED]});
 }

@@ -4,19 +4,11 @@
 
 #include "advisor/results.h"
 
-#define ADV_CAPTURE_COLUMNS(COL) COL(str, format, "What wrote a rank's capture")
-CA_DECLARE_TABLE(adv_capture, ADV_CAPTURE_COLUMNS);
-
-#define ADV_STEP_BAR_COLUMNS(COL)                                                                  \
+#define ADV_CAPTURE_COLUMNS(COL)                                                                   \
     COL(i32, rank, "Rank")                                                                         \
-    COL(f64, compute, "Of its mean step, in ms, like the rest")                                    \
-    COL(f64, transfer, "As in step_budget")                                                        \
-    COL(f64, wait, "As in step_budget")                                                            \
-    COL(f64, communication, "Where it is not split")                                               \
-    COL(f64, copy, "As in step_budget")                                                            \
-    COL(f64, idle, "As in step_budget")                                                            \
-    COL(f64, unknown, "As in step_budget")
-CA_DECLARE_TABLE(adv_step_bar, ADV_STEP_BAR_COLUMNS);
+    COL(i32, is_bare, "It has no kernels and no calls")                                            \
+    COL(str, format, "What wrote its capture")
+CA_DECLARE_TABLE(adv_capture, ADV_CAPTURE_COLUMNS);
 
 #define ADV_FINDING_COLUMNS(COL)                                                                   \
     COL(str, title, "What is wrong")                                                               \
@@ -24,6 +16,7 @@ CA_DECLARE_TABLE(adv_step_bar, ADV_STEP_BAR_COLUMNS);
     COL(str, evidence, "What was seen")                                                            \
     COL(str, advice, "What to do, an action a line")                                               \
     COL(str, sheet, "Name of its detail sheet")                                                    \
+    COL(i32, check_number, "Of the check that made it, from 1; else 0")                            \
     COL(str, cause, "As diagnose names it, if it is a finding of diagnose")                        \
     COL(str, finer_cause, "Likewise")                                                              \
     COL(str, source, "Likewise")                                                                   \
@@ -41,7 +34,7 @@ struct adv_sheet {
     const char *name;
     struct adv_grid grid;
     const struct adv_rule *rule; /* NULL for a sheet about all checks */
-    const char *note;            /* on what was left out */
+    const char *note;            /* on how to read it, and what was left out */
     const char *doc;             /* for the index */
 };
 
@@ -50,10 +43,11 @@ struct adv_review {
     struct ca_arena *arena;
     const struct adv_rules *rules;
     const char *coverage;
-    ca_str_vec verdict;           /* in sentences, for --agent */
-    const char *opening;          /* on the ranks, if no finding is about any; may be NULL */
-    ca_str_vec steps;             /* the mean step of each phase, and what to know about it */
-    struct step_budget mean_step; /* of the phase that takes the most time; may be unknown */
+    ca_str_vec verdict;                  /* in sentences, for --agent */
+    const char *opening;                 /* on the ranks, if no finding is about any; may be NULL */
+    ca_str_vec steps;                    /* the mean step of each phase */
+    ca_str_vec caveats;                  /* on those, and on what the checks could see */
+    struct step_budget mean_step;        /* of the phase that takes the most time; may be unknown */
     CA_VEC(struct adv_finding) findings; /* ranked */
     size_t tally[ADV_SKIPPED + 1];       /* checks by their enum adv_status */
     CA_VEC(struct adv_sheet) details;    /* in the order of the checks */
@@ -89,7 +83,6 @@ struct adv_review adv_review_of(struct ca_job *job);
 const char *adv_gain_words(const struct adv_review *review, const struct adv_finding *finding);
 /* The line that stands for the minor findings; NULL if there are none. */
 const char *adv_folded_words(const struct adv_review *review);
-const char *adv_tally_words(const struct adv_review *review);
 /* The finding that a check's result becomes, before it is ranked. */
 struct adv_finding adv_finding_of(const struct adv_review *review,
                                   const struct adv_merged_hit *hit);
@@ -98,8 +91,11 @@ struct adv_finding adv_finding_of(const struct adv_review *review,
 /* A stage between the merges of hits and of outcomes: triggers the checks that show a finding. */
 bool adv_show_verdict(struct ca_job *job);
 void adv_add_verdict(struct adv_review *review);
-/* Gives a check's sheet to the findings that say the same, and returns whether there are any. */
-bool adv_joins_verdict(struct adv_review *review, const struct adv_merged_hit *hit);
+/* The finding of diagnose that says the same as a check's result, if any. */
+struct adv_finding *adv_same_finding(const struct adv_review *review,
+                                     const struct adv_merged_hit *hit);
+/* Whether a check that has triggered made a finding, or shows one of diagnose. */
+bool adv_shows(const struct adv_review *review, int32_t check, const struct adv_finding *finding);
 
 /* sheets.c */
 void adv_gather_details(struct adv_review *review);

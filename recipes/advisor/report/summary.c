@@ -59,7 +59,11 @@ void adv_say_summary(const struct adv_review *review)
     const char *opening = opening_of(review);
     if (opening)
         ca_say(job, "%s", opening);
+    ca_say_where(job, CA_TERMINAL_ONLY); /* the files open with these figures */
     CA_FOR (sentence, &review->steps)
+        ca_say(job, "%s", *sentence);
+    ca_say_where(job, CA_EVERYWHERE);
+    CA_FOR (sentence, &review->caveats)
         ca_say(job, "%s", *sentence);
     const struct step_efficiency *efficiency = diagnosed_mfu(job, review->mean_step.phase);
     if (efficiency)
@@ -68,18 +72,19 @@ void adv_say_summary(const struct adv_review *review)
     for (; shown < review->findings.count && !review->findings.items[shown].is_minor; shown++)
         say_finding(review, &review->findings.items[shown]);
     bool has_checked = review->tally[ADV_TRIGGERED] + review->tally[ADV_PASSED] > 0;
-    if (shown != 1)
-        ca_say_note(job, "%s",
-                    adv_word(review, shown         ? "gains_note"
-                                     : has_checked ? "no_findings"
-                                                   : "no_checks"));
+    if (!shown)
+        ca_say_note(job, "%s", adv_word(review, has_checked ? "no_findings" : "no_checks"));
     CA_EACH (verdict_note, note, job)
         if (!note->cannot_judge)
             ca_say_note(job, "%s", note->text);
     const char *folded = adv_folded_words(review);
     if (folded)
         ca_say_note(job, "%s", folded);
-    ca_say_note(job, "%s", adv_tally_words(review));
+    ca_say_note(job, "%s",
+                ADV_SAY(review, "tally",
+                        {"triggered", .whole = (int64_t)review->tally[ADV_TRIGGERED]},
+                        {"passed", .whole = (int64_t)review->tally[ADV_PASSED]},
+                        {"skipped", .whole = (int64_t)review->tally[ADV_SKIPPED]}));
 }
 
 void adv_say_sheets(const struct adv_review *review)

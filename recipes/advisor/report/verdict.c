@@ -65,7 +65,10 @@ static int place_in(const struct adv_rule *rule, const struct adv_finding *findi
     if (adv_pattern(rule, "same_advice") && !adv_matches(rule, "same_advice", finding->advice))
         return -1;
     int place = adv_choice(adv_text(rule, "cause"), finding->cause);
-    return place >= 0 ? place : adv_choice(adv_text(rule, "cause"), finding->finer_cause);
+    /* A slow host loses its time to the finer cause, but a heavy stage only a part of it. */
+    if (place < 0 && ca_same_text(finding->cause, "slow_host"))
+        return adv_choice(adv_text(rule, "cause"), finding->finer_cause);
+    return place;
 }
 
 static ca_i32_vec ranks_of(struct ca_job *job, const struct adv_finding *finding)
@@ -77,27 +80,6 @@ static ca_i32_vec ranks_of(struct ca_job *job, const struct adv_finding *finding
                         run->rank_count};
 }
 
-/* A view has the finding's figures and advice. Other checks have their own, and only point to it.
- */
-static void trigger(const struct adv_check *check, int32_t position,
-                    const struct adv_finding *finding)
-{
-    ca_i32_vec ranks = ranks_of(check->job, finding);
-    bool is_view = adv_relation_of(check->rule) == ADV_DECIDES;
-    CA_FOR (rank, &ranks)
-        CA_EMIT(check->job, adv_outcome, .check = position, .status = ADV_TRIGGERED, .rank = *rank);
-    CA_EMIT(
-        check->job, adv_merged_hit, .check = position,
-        .rank = ranks.count ? ranks.items[0] : CA_NULL32,
-        .ranks = ca_rank_ranges(check->arena, ranks.items, ca_unique_i32(ranks.items, ranks.count)),
-        .gain = is_view ? finding->gain : CA_NULL64,
-        .step_time = llround(ca_ratio((double)finding->gain, finding->share)),
-        .severity = (int32_t)adv_severity(check->rule),
-        .evidence = ADV_FILL(check->arena, adv_general(&check->settings->rules), "diagnosed",
-                             {"title", finding->title}),
-        .advice = adv_text(check->rule, "advice") ? adv_words(check, "advice") : finding->advice);
-}
-
 bool adv_show_verdict(struct ca_job *job)
 {
     const struct adv_settings *settings = ca_state(job);
@@ -107,35 +89,58 @@ bool adv_show_verdict(struct ca_job *job)
         struct adv_check check = adv_begin_check(job, rule->id, CA_NULL32);
         if (adv_relation_of(rule) == ADV_JOINS || !adv_is_chosen(&check))
             continue;
-        CA_FOR (finding, &all)
-            if (place_in(rule, finding) >= 0)
-                trigger(&check, (int32_t)(rule - rules->items), finding);
+        CA_FOR (finding, &all) {
+            if (place_in(rule, finding) < 0)
+                continue;
+            ca_i32_vec ranks = ranks_of(job, finding);
+            CA_FOR (rank, &ranks)
+                CA_EMIT(job, adv_outcome, .check = (int32_t)(rule - rules->items),
+                        .status = ADV_TRIGGERED, .rank = *rank);
+        }
     }
     return true;
 }
 
 /* A check that sees many more ranks than diagnose accuses has found something else. */
-bool adv_joins_verdict(struct adv_review *review, const struct adv_merged_hit *hit)
+struct adv_finding *adv_same_finding(const struct adv_review *review,
+                                     const struct adv_merged_hit *hit)
 {
     const struct adv_rule *rule = adv_rule_at(review, hit->check);
-    if (adv_pattern(rule, "same_variant") && !adv_matches(rule, "same_variant", hit->variant))
-        return false;
+    if (hit->is_remark ||
+        (adv_pattern(rule, "same_variant") && !adv_matches(rule, "same_variant", hit->variant)))
+        return NULL;
     struct adv_finding *same = NULL;
     int64_t accused = 0;
     CA_FOR (finding, &review->findings) {
-        int place = place_in(rule, finding);
-        /* A view's sheet is about its first cause. */
-        if (place < 0 || (place > 0 && adv_relation_of(rule) == ADV_DECIDES))
+        if (place_in(rule, finding) < 0)
             continue;
         ca_i32_vec ranks = ranks_of(review->job, finding);
         accused += (int64_t)ranks.count;
         CA_FOR (rank, &ranks)
             same = *rank == hit->rank && !same ? finding : same;
     }
-    if (!same || hit->rank_count >= 2 * accused)
-        return false;
-    same->sheet = ca_or(adv_sheet_of(review, hit->check, hit->sheet), same->sheet);
-    return true;
+    return hit->rank_count < 2 * accused ? same : NULL;
+}
+
+bool adv_shows(const struct adv_review *review, int32_t check, const struct adv_finding *finding)
+{
+    if (!finding->cause)
+        return finding->check_number == check + 1;
+    if (adv_relation_of(adv_rule_at(review, check)) != ADV_JOINS)
+        return place_in(adv_rule_at(review, check), finding) >= 0;
+    CA_EACH (adv_merged_hit, hit, review->job)
+        if (hit->check == check && adv_same_finding(review, hit) == finding)
+            return true;
+    return false;
+}
+
+/* A check's sheet is about its first cause. The ranks' steps show only what sets ranks apart. */
+static const char *sheet_for(const struct adv_review *review, const struct adv_finding *finding)
+{
+    CA_FOR (sheet, &review->details)
+        if (adv_relation_of(sheet->rule) != ADV_JOINS && place_in(sheet->rule, finding) == 0)
+            return sheet->name;
+    return finding->accused ? adv_word(review, "budget_sheet") : NULL;
 }
 
 /* Where waiting is not measured, a finding of exposed communication holds that time already. */
@@ -207,7 +212,7 @@ void adv_add_verdict(struct adv_review *review)
         CA_PUSH(review->arena, &review->verdict, review->opening);
     findings all = diagnosed(review->job);
     CA_FOR (finding, &all) {
-        finding->sheet = adv_word(review, "budget_sheet");
+        finding->sheet = sheet_for(review, finding);
         finding->priority = (int32_t)adv_priority_of(review->rules, finding->share);
         CA_PUSH(review->arena, &review->findings, *finding);
         if (finding - all.items < MOST_SENTENCES)
