@@ -358,3 +358,11 @@ def test_very_long_launches_in_many_places_are_first_uses(run, us, advice):
             model(job, 2, 50)
 
     assert advice in run(EagerJob().run(step)).rows("Bottleneck")[0]["advice"]
+
+
+@pytest.mark.parametrize("dp", [1, 4])
+def test_a_slow_rank_does_not_set_the_size_of_the_bubble(clusteran, dp):
+    def bubble(**faults):
+        result = clusteran.run("diagnose", simulate(tp=2, pp=4, dp=dp, steps=3, tokens=8192, **faults))
+        return result.select("SELECT gain_us FROM Bottleneck WHERE cause = 'pipeline_bubble'")[0][0]
+    assert bubble(faults=["slow_compute:1:1.5"]) == approx(bubble(), rel=0.1)
