@@ -75,9 +75,13 @@ void dx_explain_compute(const struct dx_study *study, struct dx_candidate *candi
          sends_more = !rank->profile->has_shapes && ratios.bytes - 1 > share / 4;
     if (is_slower && !has_larger_shapes && !sends_more) {
         dx_add_speed_evidence(study, candidate, &difference);
-        if (ratios.mhz < 0.98)
-            dx_add_evidence(study, candidate, CA_T("its cores run at %.0f MHz against %.0f"),
+        if (ratios.mhz < 0.98) {
+            dx_add_evidence(study, candidate,
+                            CA_T("its cores run at %.0f MHz against its peers' %.0f MHz"),
                             rank->profile->mhz, rank->profile->mhz / ratios.mhz);
+            candidate->advice = CA_T("Find out what lowers the device's clock: its temperature, "
+                                     "its power cap, or a limit that was set.");
+        }
     } else {
         candidate->cause = DX_LOAD_IMBALANCE;
         dx_add_work_evidence(study, candidate, &difference);

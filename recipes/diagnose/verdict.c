@@ -179,8 +179,11 @@ static struct diagnosis row_of(const struct dx_verdict *verdict, const struct dx
     };
     if (finer)
         dx_add_line(study->arena, &row.evidence, finer->evidence);
+    /* A heavy stage is still to be rebalanced, since the finer cause is only part of its excess. */
+    if (finer && finding->cause == DX_STAGE_IMBALANCE)
+        dx_add_line(study->arena, &row.advice, finer->advice);
     /* Its peers launch the same kernels in time, so fewer launches are not the remedy. */
-    if (finer && finer->source && dx_shared_causes[finer->scenario] != &dx_launch_bound_cause)
+    else if (finer && finer->source && dx_shared_causes[finer->scenario] != &dx_launch_bound_cause)
         row.advice = finer->advice;
     return row;
 }

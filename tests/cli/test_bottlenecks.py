@@ -366,3 +366,10 @@ def test_a_slow_rank_does_not_set_the_size_of_the_bubble(clusteran, dp):
         result = clusteran.run("diagnose", simulate(tp=2, pp=4, dp=dp, steps=3, tokens=8192, **faults))
         return result.select("SELECT gain_us FROM Bottleneck WHERE cause = 'pipeline_bubble'")[0][0]
     assert bubble(faults=["slow_compute:1:1.5"]) == approx(bubble(), rel=0.1)
+
+
+@pytest.mark.parametrize("ranks_per_host", [2, 4])
+def test_only_a_group_that_spans_hosts_is_to_be_moved_onto_one(clusteran, ranks_per_host):
+    job = simulate(tp=1, pp=1, dp=4, moe=True, steps=3, ranks_per_host=ranks_per_host)
+    ((advice,),) = clusteran.run("diagnose", job).select("SELECT advice FROM Bottleneck WHERE advice LIKE '%exchange%'")
+    assert ("within one host" in advice) == (ranks_per_host == 2)

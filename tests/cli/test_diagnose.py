@@ -221,3 +221,8 @@ def test_the_page_has_the_verdict_and_then_the_charts(clusteran):
              "Chain of blame"]
     places = [page.index(part) for part in parts]
     assert places == sorted(places)
+
+
+def test_a_clock_that_is_seen_to_be_low_need_not_be_checked(clusteran):
+    (finding,) = clusteran.run("diagnose", simulate(dp=4, faults=["slow_compute:11:1.3"])).rows("Diagnosis")
+    assert "MHz against" in finding["evidence"] and "what lowers the device's clock" in finding["advice"]

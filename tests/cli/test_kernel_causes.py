@@ -251,3 +251,11 @@ def test_the_verdict_and_the_advisor_state_the_mfu(clusteran, data):
     said = f"MFU: {100 * 4 * TOKENS * WIDTH**2 / 989e6 / step_us:.1f}%"
     assert said in clusteran.run("diagnose", folder).stdout
     assert said in clusteran("advisor", "all", "-d", folder, "-o", data / "advice").stdout
+
+
+def test_a_loss_has_the_type_of_most_of_its_kernels(clusteran, data):
+    def npu_loss_with_cast(job, fixed):
+        npu_pass(job, "Cast", (TOKENS, VOCABULARY), 12, "DT_BF16")
+        npu_loss(job, fixed)
+    (row,) = clusteran.run("diagnose", record(npu_loss_with_cast, False, data / "slow")[0]).rows("Bottleneck")
+    assert "mostly in fp32" in row["evidence"]

@@ -312,6 +312,33 @@ static const char *advise_for_gradients(const struct dx_probe *probe, const stru
                 "with FSDP, prefetch the parameters.");
 }
 
+/* Whether the rank has a group of that role, and all its members are known to be on its host. */
+static bool is_on_one_host(const struct dx_probe *probe, const struct role *role)
+{
+    struct ca_map neighbours = CA_MAP(probe->arena, bool);
+    CA_EACH (rank_place, place, probe->job)
+        if (place->host && ca_same_text(place->host, probe->rank->capture->host))
+            ca_map_put(&neighbours, CA_KEY(place->rank));
+    size_t members = 0, near = 0;
+    CA_EACH (comm_group, group, CA_ALL_ROWS(comm_group, probe->rank)) {
+        ca_i32_vec ranks =
+            ca_parse_ranks(probe->arena, group->role == role->name ? group->ranks : NULL);
+        members += ranks.count;
+        CA_FOR (rank, &ranks)
+            near += ca_map_get(&neighbours, CA_KEY(*rank)) != NULL;
+    }
+    return members && near == members;
+}
+
+/* Adds to some advice that the group be moved onto one host, unless it is there. */
+static const char *or_one_host(const struct dx_probe *probe, const struct role *role,
+                               const char *advice)
+{
+    if (!is_on_one_host(probe, role))
+        dx_add_line(probe->arena, &advice, CA_T("If it fits, keep the group within one host."));
+    return advice;
+}
+
 static const char *advise(const struct dx_probe *probe, const struct role *role, size_t collective)
 {
     bool has_flags = is_megatron(probe), is_ascend = ca_facts(probe->rank)->has_launch_queue;
@@ -319,14 +346,16 @@ static const char *advise(const struct dx_probe *probe, const struct role *role,
         return CA_T("Copy on a stream of its own, ahead of the data's use.");
     if (collective == CA_ALL_TO_ALL || ca_contains(role->name, "exp") ||
         ca_starts_with(role->name, "ep"))
-        return CA_T("Overlap one micro-batch's exchange with another's compute, and keep the group "
-                    "within one host.");
+        return or_one_host(probe, role,
+                           CA_T("Overlap one micro-batch's exchange with another's compute."));
     if (!probe->trains)
-        return CA_T("Spread the model over fewer devices, keep the group within one host, or use a "
-                    "collective that is fused with its kernel.");
+        return or_one_host(probe, role,
+                           CA_T("Spread the model over fewer devices, or use a collective that is "
+                                "fused with its kernel."));
     if (ca_contains(role->name, "embd"))
-        return CA_T("The first and last stages share the embedding. Untie it "
-                    "(--untie-embeddings-and-output-weights), or put both on one host.");
+        return or_one_host(probe, role,
+                           CA_T("The first and last stages share the embedding. Untie it "
+                                "(--untie-embeddings-and-output-weights)."));
     if (ca_is_p2p((enum ca_collective)collective))
         return has_flags
                    ? CA_T("Interleave the stages (--num-layers-per-virtual-pipeline-stage), "
@@ -346,8 +375,9 @@ static const char *advise(const struct dx_probe *probe, const struct role *role,
     if (!is_inside_layers(probe, role))
         return CA_T("Start it earlier and asynchronously (async_op=True), beside work that does "
                     "not need its result, or send less.");
-    return CA_T("Overlap these collectives with the matmuls beside them, keep the group within one "
-                "host, or spread each layer over fewer devices.");
+    return or_one_host(probe, role,
+                       CA_T("Overlap these collectives with the matmuls beside them, or spread "
+                            "each layer over fewer devices."));
 }
 
 static void words(const struct dx_probe *probe, struct dx_cost *cost)
@@ -361,13 +391,19 @@ static void words(const struct dx_probe *probe, struct dx_cost *cost)
     others[collective] = 0;
     size_t second = dx_largest(others, CA_COUNT(others));
     size_t calls = role->calls_of[collective];
+    bool is_of_gradients = probe->trains && is_data_parallel(role) && collective != CA_ALL_GATHER;
     if (second && others[second] > role->transfer / 7) {
-        what = ca_format(arena, CA_T("%s and %s"), what, ca_collective_labels[second]);
+        what =
+            ca_format(arena,
+                      is_of_gradients && second == CA_ALL_GATHER ? CA_T("%s and the parameters' %s")
+                                                                 : CA_T("%s and %s"),
+                      what, ca_collective_labels[second]);
         calls += role->calls_of[second];
     }
-    cost->title = probe->trains && is_data_parallel(role) && collective != CA_ALL_GATHER
-                      ? ca_format(arena, CA_T("No compute hides the gradients' %s"), what)
-                      : ca_format(arena, CA_T("No compute hides the %s"), what);
+    cost->title = ca_format(arena,
+                            is_of_gradients ? CA_T("No compute hides the gradients' %s")
+                                            : CA_T("No compute hides the %s"),
+                            what);
     if (role->name)
         cost->title = ca_format(arena, CA_T("%s (%s)"), cost->title, role->name);
     cost->evidence = ca_format(
@@ -388,7 +424,7 @@ static void words(const struct dx_probe *probe, struct dx_cost *cost)
             ca_format(arena, CA_T("It carries %s"),
                       ca_quantity_text(arena, role->bytes / (double)probe->steps, CA_UNIT_BYTES)));
     dx_sites sites = dx_group_by_source(probe, &cost->nodes);
-    cost->source = ca_or(sites.count ? ca_source_text(arena, sites.items->source) : NULL, what);
+    cost->source = sites.count ? ca_source_text(arena, sites.items->source) : NULL;
     cost->advice = advise(probe, role, collective);
 }
 

@@ -59,7 +59,7 @@ static const char *advise(const struct dx_probe *probe, const struct dx_site *si
                           "keep shapes fixed so that nothing is compiled again.");
     if (mentions(site, WORD_LIST("checkpoint", "save")))
         return CA_T("Save checkpoints asynchronously, or less often.");
-    if (is_scattered && dx_per_step(probe, runtime->loading) <= ms / 2)
+    if (is_scattered)
         return CA_T("The gaps fall in many different calls, as when the host is held up. Look for "
                     "CPU contention, wrong core binding and other Python threads.");
     if (dx_per_step(probe, runtime->all) > ms / 2)
@@ -99,8 +99,10 @@ static void words(const struct dx_probe *probe, struct dx_cost *cost)
                               dx_ms_text(arena, dx_per_step(probe, runtime.all)),
                               ca_or(runtime.longest->name, "?")));
     dx_cite_sites(probe, cost, &sites);
-    cost->advice = advise(probe, sites.items, &runtime, ms,
-                          sites.count > MANY_SITES && sites.items->ms < ms / 2);
+    bool is_scattered = sites.count > MANY_SITES && sites.items->ms < ms / 2 &&
+                        dx_per_step(probe, runtime.loading) <= ms / 2;
+    cost->source = is_scattered ? NULL : cost->source;
+    cost->advice = advise(probe, sites.items, &runtime, ms, is_scattered);
 }
 
 const struct dx_shared_cause dx_host_work_cause = {"host_work", detect, dx_remove_nodes, words,

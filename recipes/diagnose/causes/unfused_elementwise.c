@@ -142,22 +142,32 @@ static const char *advise(const struct dx_probe *probe, bool is_loss)
                       "torch.nn.RMSNorm.");
 }
 
+/* The type that most of the time goes to: a cast's is that of its input, and so often another. */
+static const char *main_type(const struct dx_cost *cost)
+{
+    const struct dx_fix *fix = cost->detail;
+    double times[CA_OTHER_NUMBERS + 1] = {0};
+    for (size_t i = 0; i < cost->nodes.count; i++) {
+        int32_t type = fix->calls.items[i]->dtype;
+        times[CA_KNOWN(type) ? type : CA_OTHER_NUMBERS] +=
+            (double)(cost->nodes.items[i]->end - cost->nodes.items[i]->start);
+    }
+    return ca_number_type_labels[dx_largest(times, CA_COUNT(times))];
+}
+
 static void words(const struct dx_probe *probe, struct dx_cost *cost)
 {
     struct ca_arena *arena = probe->arena;
-    const struct op_work *leading = dx_leading_call(probe, cost);
-    const char *time = dx_ms_text(arena, dx_time_of(probe, &cost->nodes)),
-               *example = dx_call_text(probe, leading),
-               *type = CA_KNOWN(leading->dtype) ? ca_number_type_labels[leading->dtype] : "?";
-    double count = dx_count_per_step(probe, cost->nodes.count);
     cost->title = cost->key ? CA_T("The loss passes over the vocabulary many times")
                             : CA_T("Chains of elementwise kernels pass over the same tensors");
-    cost->evidence =
-        ca_format(arena,
-                  cost->key ? CA_T("An unfused loss takes %s a step, in %.0f kernels over the "
-                                   "vocabulary, such as %s in %s")
-                            : CA_T("Such chains take %s a step, in %.0f kernels, such as %s in %s"),
-                  time, count, example, type);
+    cost->evidence = ca_format(
+        arena,
+        cost->key ? CA_T("An unfused loss takes %s a step, mostly in %s, in %.0f kernels over the "
+                         "vocabulary, such as %s")
+                  : CA_T("Such chains take %s a step, mostly in %s, in %.0f kernels, such as %s"),
+        dx_ms_text(arena, dx_time_of(probe, &cost->nodes)), main_type(cost),
+        dx_count_per_step(probe, cost->nodes.count),
+        dx_call_text(probe, dx_leading_call(probe, cost)));
     dx_cite_calls(probe, cost);
     cost->advice = advise(probe, cost->key);
 }
