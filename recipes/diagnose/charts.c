@@ -124,7 +124,7 @@ static void draw_step(struct ca_job *job, const struct step_budget *budget,
                       const struct dx_step *own)
 {
     CA_EMIT(job, dx_step_bar, .rank = budget->rank, .step = budget->step, .own_ms = own->own_ms,
-            .compute = budget->compute_us / 1e3, .host = dx_host_idle_us(budget) / 1e3,
+            .compute = budget->compute_us / 1e3, .host = ca_or_zero(dx_host_idle_us(budget)) / 1e3,
             .dataloader = ca_or_zero(budget->idle_dataloader_us) / 1e3,
             .gc = ca_or_zero(budget->idle_gc_us) / 1e3,
             .transfer = ca_or_zero(budget->transfer_us) / 1e3,

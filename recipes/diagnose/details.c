@@ -4,17 +4,21 @@
 #define RANK_STEP_COLUMNS(COL)                                                                     \
     COL(i32, rank, "Rank")                                                                         \
     COL(i32, step, "Step number")                                                                  \
-    COL(f64, step_ms, "The sum of compute, communication, copy, idle and unknown", .unit = "ms")   \
-    COL(f64, own_ms, "All the time that its work did not wait for communication", .unit = "ms")    \
+    COL(f64, step_ms, "The step: compute + communication + copy + idle + unknown", .unit = "ms")   \
+    COL(f64, own_ms, "The step, less the time in which the rank's work waited for communication",  \
+        .unit = "ms")                                                                              \
     COL(f64, compute_ms, "A compute kernel runs", .unit = "ms")                                    \
-    COL(f64, gc_ms, "Idle during garbage collection", .unit = "ms")                                \
-    COL(f64, dataloader_ms, "Idle during data loading", .unit = "ms")                              \
-    COL(f64, host_ms, "Idle for another reason, but not behind queued work", .unit = "ms")         \
-    COL(f64, transfer_ms, "Communication in which data moves; NULL if not known", .unit = "ms")    \
-    COL(f64, wait_ms, "Communication in which another rank is awaited; likewise", .unit = "ms")    \
-    COL(f64, communication_ms, "Communication that no compute hides", .unit = "ms")                \
-    COL(f64, copy_ms, "Copies that neither of those hides", .unit = "ms")                          \
-    COL(f64, idle_ms, "Nothing runs: gc, dataloader, host, and behind queued work", .unit = "ms")  \
+    COL(f64, gc_ms, "Part of idle_ms: during garbage collection", .unit = "ms")                    \
+    COL(f64, dataloader_ms, "Part of idle_ms: during data loading", .unit = "ms")                  \
+    COL(f64, host_ms,                                                                              \
+        "Part of idle_ms: the host allocates, synchronises, launches or does other work",          \
+        .unit = "ms")                                                                              \
+    COL(f64, transfer_ms, "Part of communication_ms: data moves", .unit = "ms")                    \
+    COL(f64, wait_ms, "Part of communication_ms: another rank is awaited", .unit = "ms")           \
+    COL(f64, communication_ms, "All communication that no compute hides", .unit = "ms")            \
+    COL(f64, copy_ms, "Copies that neither compute nor communication hides", .unit = "ms")         \
+    COL(f64, idle_ms, "All the time in which nothing runs, whether or not its cause is known",     \
+        .unit = "ms")                                                                              \
     COL(f64, unknown_ms, "Records are missing", .unit = "ms")                                      \
     COL(phase, phase, "prefill, decode or mixed, for a server's step")
 CA_ROW_STRUCT(diagnosis_step, RANK_STEP_COLUMNS);
@@ -32,11 +36,10 @@ static void emit_step(struct ca_job *job, const struct step_budget *budget,
             .step_ms = budget->step_us / 1e3, .own_ms = own->own_ms,
             .compute_ms = budget->compute_us / 1e3, .gc_ms = budget->idle_gc_us / 1e3,
             .dataloader_ms = budget->idle_dataloader_us / 1e3,
-            .host_ms = (dx_host_idle_us(budget) + budget->idle_unexplained_us) / 1e3,
-            .transfer_ms = budget->transfer_us / 1e3, .wait_ms = budget->wait_us / 1e3,
-            .communication_ms = budget->communication_us / 1e3, .copy_ms = budget->copy_us / 1e3,
-            .idle_ms = budget->idle_us / 1e3, .unknown_ms = budget->unknown_us / 1e3,
-            .phase = budget->phase);
+            .host_ms = dx_host_idle_us(budget) / 1e3, .transfer_ms = budget->transfer_us / 1e3,
+            .wait_ms = budget->wait_us / 1e3, .communication_ms = budget->communication_us / 1e3,
+            .copy_ms = budget->copy_us / 1e3, .idle_ms = budget->idle_us / 1e3,
+            .unknown_ms = budget->unknown_us / 1e3, .phase = budget->phase);
 }
 
 static void list_path(struct dx_verdict *verdict)

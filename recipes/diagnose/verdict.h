@@ -67,11 +67,11 @@ void dx_say_notes(const dx_verdicts *verdicts);
 /* "step", or for a server such as "decode step". */
 const char *dx_step_word(const struct dx_study *study);
 
-/* Idle time that the capture shows to be the host's, besides garbage collection and the loader. */
+/* Idle time that is the host's, besides collections and the loader; unknown without launches. */
 static inline double dx_host_idle_us(const struct step_budget *budget)
 {
-    return ca_or_zero(budget->idle_allocator_us) + ca_or_zero(budget->idle_sync_us) +
-           ca_or_zero(budget->idle_launching_us) + ca_or_zero(budget->idle_host_work_us);
+    return budget->idle_allocator_us + budget->idle_sync_us + budget->idle_launching_us +
+           budget->idle_host_work_us;
 }
 
 #define DX_BAR_COLUMNS(COL)                                                                        \

@@ -203,6 +203,7 @@ def test_summaries_alone_give_an_upper_bound(clusteran):
     result = clusteran.run("diagnose", job)
     assert result.select("SELECT cause, ranks, confidence FROM Diagnosis") == [("slow_compute", "5", "low")]
     assert "step summaries only" in result.stdout and "at most" in result.stdout
+    assert result.select("SELECT DISTINCT host_ms, idle_ms > 0 FROM DiagnosisRankStep") == [(None, 1)]
 
 
 def test_a_capture_without_kernels_fails(clusteran):
