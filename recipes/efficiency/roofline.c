@@ -73,6 +73,9 @@ bool roofline_pool(struct ca_job *job, const struct ca_group *group)
     row.peak_share = share_of(row.tflops, row.peak_tflops);
     row.bandwidth = row.bytes / time_us / 1e3;
     row.bandwidth_share = share_of(row.bandwidth, row.peak_bandwidth);
+    if (row.bandwidth >
+        row.peak_bandwidth) /* a cache served it, or it moved less than is counted */
+        row.bandwidth = CA_NULL_REAL;
     row.bound = bound_of(&row);
     ca_emit(job, &operator_roofline_table, &row);
     return true;

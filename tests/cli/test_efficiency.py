@@ -209,3 +209,14 @@ def test_an_empty_name_of_the_chip_is_no_name(clusteran, data):
     path = training(chip="").write(data)
     assert "The peak of the chip (the capture does not name it)" in clusteran.run("efficiency", path).stdout
     assert clusteran.query(path, "SELECT name FROM device") == [(None,)]
+
+
+def test_a_list_of_tensors_is_shown_whole_and_no_rate_passes_the_memorys(clusteran, data):
+    job = GpuJob()
+    with job.step():
+        job.call("aten::cat", ((1, 1, 768), (1, 25088, 768)), us=100)
+        job.call("aten::gelu", (SIDE, SIDE), us=10)
+    result = clusteran.run("efficiency", job.write(data))
+    assert "1x1x768, 1x25088x768" in result.stdout
+    assert result.select("SELECT bytes, gb_per_s FROM OperatorRoofline WHERE operator = 'aten::gelu'") == [
+        (4 * SIDE**2, None)]

@@ -68,12 +68,17 @@ static bool add_tensor(struct ca_argument *argument, struct ca_text sides)
     return argument->elements < 0x1p62;
 }
 
+static bool is_tensor_list(struct ca_text shape)
+{
+    struct ca_text inside = ca_trim(strip(shape, '[', ']'));
+    return inside.len && inside.ptr[0] == '[';
+}
+
 /* "2,3", "[2, 3]", or a list of tensors: "[[2, 3], [4]]". */
 static bool parse_shape(struct ca_argument *argument, struct ca_text shape)
 {
-    struct ca_text inside = ca_trim(strip(shape, '[', ']'));
-    if (!inside.len || inside.ptr[0] != '[')
-        return add_tensor(argument, inside);
+    if (!is_tensor_list(shape))
+        return add_tensor(argument, strip(shape, '[', ']'));
     for (struct list tensors = open_list(shape); !tensors.is_done;)
         if (!add_tensor(argument, strip(next_item(&tensors), '[', ']')))
             return false;
@@ -143,22 +148,35 @@ struct ca_text ca_item_of(struct ca_text list, size_t position)
     return item;
 }
 
-const char *ca_shapes_text(struct ca_arena *arena, const char *input_shapes)
+/* Adds a tensor's sides, or else dots. Returns whether there is room for more. */
+static bool put_tensor(struct ca_buffer *text, struct ca_text shape)
 {
     enum { WIDTH = 40 };
-    ca_arguments arguments = ca_parse_arguments(arena, input_shapes, NULL, NULL, NULL);
+    struct ca_argument tensor = {0};
+    size_t before = text->len;
+    add_tensor(&tensor, strip(shape, '[', ']'));
+    for (int side = 0; side < tensor.dim_count; side++) {
+        ca_put(text, side ? "x" : before ? ", " : "");
+        ca_put_int(text, tensor.dims[side]);
+    }
+    if (!before || text->len <= WIDTH)
+        return true;
+    text->len = before;
+    ca_put(text, ", ...");
+    return false;
+}
+
+const char *ca_shapes_text(struct ca_arena *arena, const char *input_shapes)
+{
     struct ca_buffer text = {.arena = arena};
-    CA_FOR (tensor, &arguments) {
-        size_t before = text.len;
-        for (int side = 0; side < tensor->dim_count; side++) {
-            ca_put(&text, side ? "x" : before ? ", " : "");
-            ca_put_int(&text, tensor->dims[side]);
-        }
-        if (before && text.len > WIDTH) {
-            text.len = before;
-            ca_put(&text, ", ...");
-            break;
-        }
+    bool has_room = true;
+    for (struct list shapes = open_list(ca_text_of(input_shapes)); has_room && !shapes.is_done;) {
+        struct ca_text shape = next_item(&shapes);
+        if (!is_tensor_list(shape))
+            has_room = put_tensor(&text, shape);
+        else
+            for (struct list tensors = open_list(shape); has_room && !tensors.is_done;)
+                has_room = put_tensor(&text, next_item(&tensors));
     }
     return ca_buffer_text(&text);
 }
