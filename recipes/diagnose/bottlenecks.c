@@ -343,11 +343,10 @@ static void add_shared(struct dx_verdict *verdict, const struct shared *shared, 
                     ca_format(arena, CA_T("Of the stages, only those of %s have it"),
                               ca_name_ranks(arena, ranks.items, ranks.count)));
     if (fabs(cost.exposed - row->exposed) > row->exposed / 50)
-        dx_add_line(
-            arena, &cost.evidence,
-            ca_format(
-                arena, CA_T("Over %s, which stand for their stages, nothing hides %s on average"),
-                ca_name_ranks(arena, ranks.items, ranks.count), dx_ms_text(arena, cost.exposed)));
+        dx_add_line(arena, &cost.evidence,
+                    ca_format(arena, CA_T("The mean over one rank of each stage (%s) is %s"),
+                              ca_name_ranks(arena, ranks.items, ranks.count),
+                              dx_ms_text(arena, cost.exposed)));
     if (dx_shared_causes[row->scenario] == &dx_exposed_communication_cause &&
         cost.exposed > 1.5 * row->exposed)
         dx_add_line(arena, &cost.evidence,

@@ -1,12 +1,12 @@
 /* What a verdict rests on, and what is worth knowing although it is nobody's fault. */
+#include "common/class_words.h"
 #include "diagnose/notifiers.h"
 #include "diagnose/verdict.h"
 
 CA_DEFINE_TABLE(absent_wait, ABSENT_WAIT_COLUMNS);
 CA_DEFINE_TABLE(verdict_note, VERDICT_NOTE_COLUMNS);
 
-/* Keeps a note, if there is one, for other recipes, and returns it. */
-static const char *share_note(struct ca_job *job, const char *text, bool cannot_judge)
+const char *dx_share_note(struct ca_job *job, const char *text, bool cannot_judge)
 {
     if (text)
         CA_EMIT(job, verdict_note, .text = text, .cannot_judge = cannot_judge);
@@ -59,7 +59,7 @@ static const char *describe_change(const struct dx_study *study)
     struct ca_buffer parts = {.arena = study->arena};
     for (size_t i = 0; i < CA_COUNT(changes); i++)
         if (fabs(changes[i].us) >= now->step_us / 200)
-            ca_put_item(&parts, ", ",
+            ca_put_item(&parts, CA_T(", "),
                         ca_format(study->arena, "%s %+.1f", ca_translate(changes[i].name),
                                   changes[i].us / 1e3));
     return ca_format(study->arena, CA_T("%+.1f ms (%+.1f%%) from the baseline's %.1f: %s"),
@@ -74,49 +74,41 @@ static struct ca_step_lengths step_lengths(const struct dx_study *study)
     return ca_step_lengths_of(study->arena, DX_ROWS(step_budget, study), study->phase);
 }
 
-static void put_summarised_ranks(struct ca_buffer *text, const struct dx_study *study)
+static const char *describe_summarised_ranks(const struct dx_study *study)
 {
     ca_i32_vec ranks = {0};
     CA_FOR (rank, &study->ranks)
         if (rank->place->basis == CA_SUMMARIES)
             CA_PUSH(study->arena, &ranks, rank->id);
-    if (ranks.count && ranks.count < study->ranks.count)
-        ca_printf(text, CA_T("; step summaries only of %s"),
-                  ca_name_ranks(study->arena, ranks.items, ranks.count));
-    else
-        ca_put(text, CA_T("; step summaries only"));
+    return ranks.count && ranks.count < study->ranks.count
+               ? ca_format(study->arena, CA_T("for %s, there are step summaries only"),
+                           ca_name_ranks(study->arena, ranks.items, ranks.count))
+               : CA_T("there are step summaries only");
 }
 
-static void say_coverage(const dx_verdicts *verdicts)
+/* What the diagnosis lacks. The report's opening says what it covers. */
+static void say_caveats(const dx_verdicts *verdicts)
 {
     const struct dx_study *study = verdicts->items->study;
-    size_t ranks = 0, steps = 0;
-    CA_EACH (rank_place, place, study->job)
-        ranks += is_present(verdicts, place->rank);
-    CA_FOR (verdict, verdicts)
-        steps += step_lengths(verdict->study).count;
     struct ca_buffer text = {.arena = study->arena};
     ca_i32_vec absent = absent_ranks(verdicts);
-    if (ca_run(study->job)->world_size > 0 || study->world > ranks)
-        ca_printf(&text, CA_T("%zu of %zu rank%s, %zu step%s"), ranks, study->world,
-                  ca_plural(study->world), steps, ca_plural(steps));
-    else
-        ca_printf(&text, CA_T("%zu rank%s, %zu step%s; the job's size is not recorded"), ranks,
-                  ca_plural(ranks), steps, ca_plural(steps));
     if (absent.count)
-        ca_printf(&text, CA_T("; missing: %s"),
+        ca_printf(&text, CA_T("nothing is known of %s"),
                   ca_name_ranks(study->arena, absent.items, absent.count));
+    else if (!(ca_run(study->job)->world_size > 0))
+        ca_put(&text, CA_T("the job's size is not recorded"));
     if (!study->has_timelines)
-        put_summarised_ranks(&text, study);
+        ca_put_item(&text, CA_T("; "), describe_summarised_ranks(study));
     const char *caveats = ca_step_caveats(study->arena, DX_ROWS(step_budget, study));
     if (caveats)
-        ca_printf(&text, CA_T("; %s"), caveats);
-    ca_say(study->job, CA_T("Coverage: %s"), ca_buffer_text(&text));
+        ca_put_item(&text, CA_T("; "), caveats);
+    if (text.len)
+        ca_say(study->job, CA_T("Note that %s."), ca_buffer_text(&text));
 }
 
 void dx_say_steps(const dx_verdicts *verdicts)
 {
-    say_coverage(verdicts);
+    say_caveats(verdicts);
     CA_FOR (verdict, verdicts) {
         const struct dx_study *study = verdict->study;
         struct ca_step_lengths lengths = step_lengths(study);
@@ -192,8 +184,8 @@ static const char *note_unexplained(const struct dx_study *study)
         return ca_format(
             study->arena,
             CA_T("The device idles for %.0f%% of the %s, and the capture does not show "
-                 "why. It takes the host's events: the profiler's whole trace or database, "
-                 "recorded with the CPU activity"),
+                 "why. To find out, record the CPU activity too, and give the profiler's whole "
+                 "trace or database"),
             100 * unexplained, dx_step_word(study));
     if (queued >= DX_NOTE_OF_STEP)
         return ca_format(study->arena,
@@ -254,7 +246,7 @@ static const char *describe_path(const struct dx_study *study)
                     ca_format(study->arena, "%s %.0f%%",
                               part == ON_HOST   ? CA_T("the host")
                               : part == BETWEEN ? CA_T("gaps between queued kernels")
-                                                : ca_kernel_class_labels[part],
+                                                : class_words(part),
                               100 * parts[part] / all));
         parts[part] = 0;
     }
@@ -283,7 +275,7 @@ void dx_say_if_ranks_are_alike(const dx_verdicts *verdicts)
     const char *why = findings ? NULL : why_cannot_judge(verdicts);
     if (why)
         ca_say(study->job, "%s",
-               share_note(
+               dx_share_note(
                    study->job,
                    ca_format(study->arena, CA_T("The diagnosis cannot judge the ranks: %s"), why),
                    true));
@@ -326,11 +318,11 @@ void dx_say_no_finding(const dx_verdicts *verdicts)
             dx_waits_for_absent_ranks(verdict->study) ? NULL : describe_path(verdict->study);
         if (path)
             ca_say(job, "%s",
-                   share_note(job,
-                              ca_format(ca_scratch(job),
-                                        CA_T("What bounds the %s, on its critical path: %s."),
-                                        dx_step_word(verdict->study), path),
-                              false));
+                   dx_share_note(job,
+                                 ca_format(ca_scratch(job),
+                                           CA_T("What bounds the %s, on its critical path: %s."),
+                                           dx_step_word(verdict->study), path),
+                                 false));
     }
 }
 
@@ -344,12 +336,32 @@ static const char *note_flawed_ranks(const struct dx_study *study)
                : NULL;
 }
 
-static const char *describe_basis(const struct dx_verdict *verdict)
+/* What lowers the confidence of all findings alike. */
+static const char *note_confidence(const struct dx_verdict *verdict)
 {
     const struct dx_study *study = verdict->study;
+    struct ca_buffer why = {.arena = study->arena};
+    if (dx_has_few_steps(study))
+        ca_printf(&why, CA_T("fewer than %d steps to judge"), DX_ENOUGH_STEPS);
+    if (!dx_is_complete(study))
+        ca_put_item(&why, CA_T(", "), CA_T("missing ranks"));
+    if (!verdict->is_replayed)
+        ca_put_item(&why, CA_T(", "), CA_T("no replay of all ranks"));
+    else if (verdict->findings.count && verdict->replay_error > DX_REPLAY_ERROR)
+        ca_put_item(&why, CA_T(", "), CA_T("a replay that misses the measured step time"));
+    return why.len && verdict->findings.count + verdict->bottlenecks.count
+               ? ca_format(study->arena, CA_T("What lowers the confidence: %s"),
+                           ca_buffer_text(&why))
+               : NULL;
+}
+
+static const char *describe_basis(const struct dx_verdict *verdict)
+{
+    enum { LEAST_TOLD_NS = 100000 };
+    const struct dx_study *study = verdict->study;
     if (!study->has_timelines)
-        return CA_T(
-            "Too few ranks have a timeline to replay, so a rank's gain is its excess itself");
+        return CA_T("Too few ranks have a timeline for a replay, so the gain of a slow rank is "
+                    "taken to be all the time that it loses");
     struct ca_buffer text = {.arena = study->arena};
     ca_ns earliest = 0, latest = 0;
     size_t clocks = 0;
@@ -362,40 +374,49 @@ static const char *describe_basis(const struct dx_verdict *verdict)
     }
     ca_put(&text, verdict->is_replayed
                       ? CA_T("Gains come from a replay of the measured steps")
-                      : CA_T("Too little communication matches for a replay of all ranks: a rank's "
-                             "gain is the excess itself"));
+                      : CA_T("Too little communication matches for a replay of all ranks, so the "
+                             "gain of a slow rank is taken to be all the time that it loses"));
     if (clocks > 1)
         ca_printf(&text, CA_T("; %zu clocks could not be joined"), clocks);
-    else if (study->ranks.count > 1)
-        ca_printf(&text, CA_T("; clocks are %.2f ms apart (within %.2f)"), ca_ms(latest - earliest),
-                  error / 1e6);
+    else if (latest - earliest >= LEAST_TOLD_NS)
+        ca_printf(&text,
+                  CA_T("; the ranks' clocks were up to %s apart, and are aligned to within %s"),
+                  ca_quantity_text(study->arena, (double)(latest - earliest), CA_UNIT_NS),
+                  ca_quantity_text(study->arena, error, CA_UNIT_NS));
     if (verdict->mismatches)
         ca_printf(&text, CA_T("; operators failed to match %zu time%s"), verdict->mismatches,
                   ca_plural(verdict->mismatches));
     return ca_buffer_text(&text);
 }
 
-static void say_note(struct ca_job *job, const char *note)
+/* Says a note, if there is one, as a sentence. A shared one is kept for other recipes too. */
+static void say_note(struct ca_job *job, const char *note, bool is_shared)
 {
-    if (note)
-        ca_say_note(job, "%s", note);
+    if (!note)
+        return;
+    if (!ca_ends_with(note, CA_T(".")))
+        note = ca_format(ca_scratch(job), "%s%s", note, CA_T("."));
+    ca_say_note(job, "%s", is_shared ? dx_share_note(job, note, false) : note);
 }
 
 void dx_say_notes(const dx_verdicts *verdicts)
 {
     const struct dx_study *main_phase = verdicts->items->study;
     struct ca_job *job = main_phase->job;
-    const char *of_profiler = NULL;
-    say_note(job, note_absent(verdicts));
-    say_note(job, ca_rendezvous_text(job));
+    const char *of_profiler = NULL, *of_confidence = NULL, *rendezvous = ca_rendezvous_text(job);
+    say_note(job, note_absent(verdicts), false);
+    if (rendezvous) /* as other modes say it, so that it is shown once */
+        ca_say_note(job, "%s", rendezvous);
     CA_FOR (verdict, verdicts) {
-        say_note(job, share_note(job, note_flawed_ranks(verdict->study), false));
-        say_note(job, share_note(job, note_hidden_cost(verdict), false));
-        say_note(job, verdict->study->link_note);
-        say_note(job, share_note(job, note_unexplained(verdict->study), false));
+        say_note(job, note_flawed_ranks(verdict->study), true);
+        say_note(job, note_hidden_cost(verdict), true);
+        say_note(job, verdict->study->link_note, false);
+        say_note(job, note_unexplained(verdict->study), true);
         of_profiler = ca_or(of_profiler, note_profiler(verdict));
+        of_confidence = ca_or(of_confidence, note_confidence(verdict));
     }
-    say_note(job, share_note(job, of_profiler, false));
+    say_note(job, of_profiler, true);
+    say_note(job, of_confidence, true);
     if (main_phase->steps.count && main_phase->ranks.count > 1)
-        say_note(job, describe_basis(verdicts->items));
+        say_note(job, describe_basis(verdicts->items), false);
 }

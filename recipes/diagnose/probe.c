@@ -357,10 +357,11 @@ const char *dx_list_sites(const struct dx_probe *probe, const dx_sites *sites)
         if (i && site->ms < sites->items->ms / 10)
             break;
         names_any |= source != NULL;
+        const char *time = ca_quantity_text(probe->arena, site->ms, CA_UNIT_MS);
         ca_put_item(&text, CA_T("; "),
-                    ca_format(probe->arena, CA_T("%s in %s"),
-                              ca_quantity_text(probe->arena, site->ms, CA_UNIT_MS),
-                              ca_or(source, CA_T("no recorded call"))));
+                    source ? ca_format(probe->arena, CA_T("%s in %s"), time, source)
+                           : ca_format(probe->arena, CA_T("%s outside any recorded call"), time));
     }
-    return names_any ? ca_buffer_text(&text) : NULL;
+    return names_any ? ca_format(probe->arena, CA_T("The largest parts: %s"), ca_buffer_text(&text))
+                     : NULL;
 }

@@ -178,14 +178,18 @@ static void add_candidate(const struct comparison *comparison, size_t peer, stru
         expected += comparison->expected[peer * study->steps.count + step];
     }
     static const char *const verbs[] = {CA_WORDS("computes"), CA_WORDS("collects garbage"),
-                                        CA_WORDS("waits for data"), CA_WORDS("idles")};
+                                        CA_WORDS("waits for data"), CA_WORDS("waits for its host")};
     double hits = (double)dx_hit_count(study, candidate);
     size_t others = comparison->set->peers.count - 1;
-    dx_add_evidence(study, candidate, CA_T("rank %d %s %.1f ms a step against %.1f %s"), rank->id,
-                    ca_translate(verbs[comparison->category]), own / hits, expected / hits,
-                    others > 1 ? ca_format(study->arena, CA_T("on its %zu peers"), others)
-                    : others   ? CA_T("on its peer")
-                               : CA_T("in other steps"));
+    dx_add_evidence(
+        study, candidate, CA_T("rank %d %s %.1f ms a step against %s"), rank->id,
+        ca_translate(verbs[comparison->category]), own / hits,
+        others > 1
+            ? ca_format(study->arena, CA_T("a median of %.1f ms on its %zu peers"), expected / hits,
+                        others)
+            : ca_format(study->arena,
+                        others ? CA_T("%.1f ms on its peer") : CA_T("%.1f ms in other steps"),
+                        expected / hits));
     candidate->strength = anomaly.strength;
     rank->has_lasting_excess |= anomaly.is_lasting && comparison->category == DX_COMPUTE;
 }

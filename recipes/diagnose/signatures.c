@@ -1,5 +1,7 @@
 #include "diagnose/signatures.h"
 
+#include "common/class_words.h"
+
 #include "common/rows.h"
 
 enum { MOST_SIGNATURES = 128, NAME_SIZE = 37, MOST_CLASSES = 3, MOST_NAMES = 3 };
@@ -230,10 +232,10 @@ static const char *describe_surplus(struct ca_arena *arena, const struct ca_map 
         CA_FOR (surplus, &all)
             if (surplus->class == classes.items[i].class &&
                 surplus->ms > classes.items[i].ms / 20 && named++ < MOST_NAMES)
-                ca_put_item(&members, ", ", surplus->name);
-        ca_put_item(&text, ", ",
-                    ca_format(arena, "%s %+.1f ms (%s)", classes.items[i].name, classes.items[i].ms,
-                              ca_buffer_text(&members)));
+                ca_put_item(&members, CA_T(", "), surplus->name);
+        ca_put_item(&text, CA_T(", "),
+                    ca_format(arena, CA_T("%s %+.1f ms (%s)"), class_words(classes.items[i].class),
+                              classes.items[i].ms, ca_buffer_text(&members)));
     }
     return ca_buffer_text(&text);
 }

@@ -163,7 +163,7 @@ static void test_stage_compute(const struct dx_study *study, const struct dx_pee
                             dx_factors_down_to(study, set, DX_COMPUTE, expected));
     heavy->strength = (level / expected - 1) / DX_STAGE_WORK;
     dx_add_evidence(study, heavy,
-                    CA_T("%s computes %.1f ms a step against %.1f on the other stages"),
+                    CA_T("%s computes %.1f ms a step against %.1f ms elsewhere in the pipeline"),
                     dx_name_of_set(study, set), level, expected);
     dx_add_work_evidence(study, heavy, &stage->difference);
 }
@@ -189,9 +189,10 @@ static void test_stage_idle(const struct dx_study *study, const struct dx_peer_s
     struct dx_candidate *candidate = dx_suspect_peer_set(
         study, set, all, DX_SLOW_HOST, DX_HOST, dx_factors_down_to(study, set, DX_HOST, expected));
     candidate->strength = 1;
-    dx_add_evidence(study, candidate,
-                    CA_T("%s idles %.1f ms a step against %.1f on the other stages"),
-                    dx_name_of_set(study, set), dx_usual_level(study, set, DX_HOST), expected);
+    dx_add_evidence(
+        study, candidate,
+        CA_T("%s waits for its host %.1f ms a step against %.1f ms elsewhere in the pipeline"),
+        dx_name_of_set(study, set), dx_usual_level(study, set, DX_HOST), expected);
     dx_explain_idle(study, candidate, set->peers.items[0]);
 }
 

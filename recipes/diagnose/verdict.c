@@ -115,12 +115,12 @@ static const char *describe_chain(const struct dx_verdict *verdict,
               100 * on_culprits / all);
     for (size_t left = longest.count; left--;) {
         const struct critical_run *hop = longest.items[left];
-        ca_put(&text, left + 1 == longest.count ? CA_T("; ") : CA_T(", "));
+        ca_put(&text, left + 1 == longest.count ? CA_T("; along that path, ") : CA_T(", "));
         if (hop->via)
-            ca_printf(&text, CA_T("rank %d waits in %s for %d"), hop->rank, hop->via,
+            ca_printf(&text, CA_T("rank %d waits in %s for rank %d"), hop->rank, hop->via,
                       hop->released_by);
         else
-            ca_printf(&text, CA_T("rank %d waits for %d"), hop->rank, hop->released_by);
+            ca_printf(&text, CA_T("rank %d waits for rank %d"), hop->rank, hop->released_by);
     }
     return ca_buffer_text(&text);
 }
@@ -137,15 +137,14 @@ static const char *title_of(const struct dx_study *study, const struct dx_candid
     struct ca_arena *arena = study->arena;
     const char *ranks = ca_name_ranks(arena, finding->ranks.items, finding->ranks.count),
                *host = dx_host_of(study, finding);
-    const struct dx_fault *cause = dx_faults[finding->cause];
-    const char *title = in_phase(
-        study, ca_format(arena, CA_T("%s on %s"), cause->name,
-                         host ? ca_format(arena, CA_T("%s of %.100s"), ranks, host) : ranks));
+    const char *title =
+        in_phase(study, host ? ca_format(arena, CA_T("%s of %.100s"), ranks, host) : ranks);
     ca_i32_vec steps = steps_hit(study, finding);
     if (steps.count && steps.count < study->steps.count)
         title = ca_format(arena, CA_T("%s, in step%s %s"), title, ca_plural(steps.count),
                           ca_rank_ranges(arena, steps.items, steps.count));
-    return ca_format(arena, CA_T("%s: %s"), title, ca_translate(cause->title));
+    return ca_format(arena, CA_T("On %s, %s"), title,
+                     ca_translate(dx_faults[finding->cause]->title));
 }
 
 static struct diagnosis row_of(const struct dx_verdict *verdict, const struct dx_candidate *finding,
@@ -179,6 +178,13 @@ static struct diagnosis row_of(const struct dx_verdict *verdict, const struct dx
     };
     if (finer)
         dx_add_line(study->arena, &row.evidence, finer->evidence);
+    if (finding->cause != DX_SLOW_LINK &&
+        fmax(finding->gain, finding->gain_last) < finding->excess / 2)
+        dx_add_line(study->arena, &row.evidence,
+                    ca_format(study->arena,
+                              CA_T("Most of the %s that it loses does not delay the step, since it "
+                                   "would wait then anyway"),
+                              dx_ms_text(study->arena, finding->excess)));
     /* A heavy stage is still to be rebalanced, since the finer cause is only part of its excess. */
     if (finer && finding->cause == DX_STAGE_IMBALANCE)
         dx_add_line(study->arena, &row.advice, finer->advice);
@@ -188,10 +194,18 @@ static struct diagnosis row_of(const struct dx_verdict *verdict, const struct dx
     return row;
 }
 
-/* The rows of each table so far. */
+/* What has been said so far. */
 struct tally {
-    size_t findings, bottlenecks;
+    size_t findings, bottlenecks; /* the rows of each table */
+    const char *advice;           /* of the last finding */
 };
+
+static const char *advice_to_say(struct tally *tally, const char *advice)
+{
+    bool is_repeated = ca_same_text(advice, tally->advice);
+    tally->advice = advice;
+    return is_repeated ? CA_T("As above.") : advice;
+}
 
 static bool is_brief(const struct tally *tally)
 {
@@ -209,7 +223,8 @@ static void report_finding(const struct dx_verdict *verdict, const struct dx_can
     CA_SAY_FINDING(study->job, .cause = row.cause, .title = row.title, .gain_us = row.gain_us,
                    .gain_share = row.gain_pct / 100, .gain_is_bound = row.is_bound,
                    .gain_remark = remark_on_gain(verdict, finding), .confidence = row.confidence,
-                   .evidence = row.evidence, .source = row.source, .advice = row.advice,
+                   .evidence = row.evidence, .source = row.source,
+                   .advice = advice_to_say(tally, row.advice),
                    .detail = ca_table_name(&diagnosis_step_table), .ranks = finding->ranks,
                    .steps = steps_hit(study, finding), .is_brief = is_brief(tally));
 }
@@ -224,32 +239,51 @@ static void report_bottleneck(const struct dx_study *study, const struct dx_bott
     CA_SAY_FINDING(study->job, .cause = row.cause, .title = row.title, .gain_us = row.gain_us,
                    .gain_share = row.gain_pct / 100, .gain_is_bound = found->is_bound,
                    .confidence = row.confidence, .evidence = row.evidence, .source = row.source,
-                   .advice = row.advice, .detail = ca_table_name(&rank_path_table),
-                   .is_brief = is_brief(tally));
+                   .advice = advice_to_say(tally, row.advice),
+                   .detail = ca_table_name(&rank_path_table), .is_brief = is_brief(tally));
+}
+
+static void say_gain_of_all(const struct dx_verdict *verdict)
+{
+    static const double NOTICEABLE = 0.02;
+    const struct dx_study *study = verdict->study;
+    bool is_bound = verdict->findings.count && (!verdict->is_replayed || !dx_is_complete(study));
+    double all = verdict->gain_of_all, sum = 0;
+    CA_FOR (finding, &verdict->findings)
+        sum += (*finding)->gain;
+    CA_FOR (found, &verdict->bottlenecks) {
+        sum += found->row.gain_us / 1e3;
+        is_bound |= found->is_bound;
+    }
+    const char *why = fabs(all - sum) <= NOTICEABLE * all ? ""
+                      : all > sum
+                          ? CA_T(" That is more than their sum, since they mask each other.")
+                          : CA_T(" That is less than their sum, since their gains overlap.");
+    ca_say(study->job, "%s",
+           dx_share_note(study->job,
+                         ca_format(study->arena,
+                                   is_bound
+                                       ? CA_T("Fixing all of them wins at most %s a %s (%.1f%%).%s")
+                                       : CA_T("Fixing all of them wins %s a %s (%.1f%%).%s"),
+                                   dx_ms_text(study->arena, all), dx_step_word(study),
+                                   100 * all / study->mean_step, why),
+                         false));
 }
 
 static void report_phase(const struct dx_verdict *verdict, struct tally *tally)
 {
-    const struct dx_study *study = verdict->study;
     size_t finding = 0, shared = 0;
-    bool is_bound = verdict->findings.count && (!verdict->is_replayed || !dx_is_complete(study));
     while (finding < verdict->findings.count || shared < verdict->bottlenecks.count) {
         if (shared == verdict->bottlenecks.count ||
             (finding < verdict->findings.count &&
              1e3 * verdict->findings.items[finding]->gain >=
-                 verdict->bottlenecks.items[shared].row.gain_us)) {
+                 verdict->bottlenecks.items[shared].row.gain_us))
             report_finding(verdict, verdict->findings.items[finding++], tally);
-        } else {
-            is_bound |= verdict->bottlenecks.items[shared].is_bound;
-            report_bottleneck(study, &verdict->bottlenecks.items[shared++], tally);
-        }
+        else
+            report_bottleneck(verdict->study, &verdict->bottlenecks.items[shared++], tally);
     }
     if (finding + shared > 1)
-        ca_say(study->job,
-               is_bound ? CA_T("Fixing all of them wins at most %s a %s (%.1f%%).")
-                        : CA_T("Fixing all of them wins %s a %s (%.1f%%)."),
-               dx_ms_text(study->arena, verdict->gain_of_all), dx_step_word(study),
-               100 * verdict->gain_of_all / study->mean_step);
+        say_gain_of_all(verdict);
 }
 
 void dx_report(const dx_verdicts *verdicts)

@@ -58,6 +58,8 @@ ca_i32_vec dx_ranks_without_kernels(const struct dx_study *study);
 /* What seems to be waiting for absent ranks, in ms a step, of the group that has the most. */
 double dx_unexplained_time(const struct dx_study *study);
 
+/* Keeps a note, if there is one, for other recipes, and returns it. */
+const char *dx_share_note(struct ca_job *job, const char *text, bool cannot_judge);
 /* The lines before and after the findings. */
 void dx_say_steps(const dx_verdicts *verdicts);
 void dx_say_if_ranks_are_alike(const dx_verdicts *verdicts);

@@ -1,4 +1,5 @@
 /* step_budget: where each step's time goes, by what ran, by pass and by kernel class. */
+#include "common/class_words.h"
 #include "common/like_steps.h"
 
 /* Parts below this share of their whole are not worth a word. */
@@ -110,12 +111,14 @@ static void say_compute(struct ca_job *job, int32_t phase)
     CA_EACH (step_budget, budget, job)
         if (budget->in_means && budget->phase == phase && budget->source != CA_BY_SUMMARY)
             ca_map_put(&counted, CA_KEY(budget->rank, budget->step));
-    struct share passes[CA_PASSES + 1] = {[CA_PASSES] = {CA_WORDS("not known")}},
-                                    classes[CA_KERNEL_CLASSES];
-    for (size_t i = 0; i < CA_PASSES; i++)
-        passes[i] = (struct share){ca_pass_labels[i]};
+    struct share passes[] = {{CA_WORDS("forward")},   {CA_WORDS("backward")},
+                             {CA_WORDS("recompute")}, {CA_WORDS("optimizer")},
+                             {CA_WORDS("other")},     {CA_WORDS("not known")}};
+    _Static_assert(CA_COUNT(passes) == CA_PASSES + 1,
+                   "one for each of ca_pass_labels, and one more");
+    struct share classes[CA_KERNEL_CLASSES];
     for (size_t i = 0; i < CA_KERNEL_CLASSES; i++)
-        classes[i] = (struct share){ca_kernel_class_labels[i]};
+        classes[i] = (struct share){class_words(i)};
     bool knows_a_pass = false;
     CA_EACH (step_compute, row, job) {
         if (!ca_map_get(&counted, CA_KEY(row->rank, row->step)))

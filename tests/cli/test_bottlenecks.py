@@ -221,7 +221,7 @@ def test_both_tables_are_ranked_together(clusteran, tmp_path):
     assert result.select("SELECT finding, cause, gain_us, gain_kind FROM Bottleneck") == [
         (1, "exposed_communication", approx(2000), "bound")]
     assert result.select("SELECT finding, cause, gain_us FROM Diagnosis") == [(1, "slow_compute", approx(1000))]
-    assert "2. slow_compute on rank 2" in result.stdout
+    assert "2. On rank 2" in result.stdout
     assert "Fixing all of them wins at most 3.00 ms" in result.stdout
 
 

@@ -52,7 +52,8 @@ def write_straggler_job(data, Rank, exchange):
 
 def assert_straggler_is_found(clusteran, data):
     result = clusteran.run("diagnose,step_budget", data)
-    assert "1. slow_compute on rank 2" in result.stdout and "4.00 ms a step" in result.stdout
+    assert "1. On rank 2" in result.stdout and "[slow_compute" in result.stdout
+    assert "4.00 ms a step" in result.stdout
     assert result.select("SELECT rank, max(wait_us) FROM StepBudget GROUP BY rank") == [
         (0, approx(4000)), (1, approx(4000)), (2, 0), (3, approx(4000))]
 
@@ -187,7 +188,7 @@ def test_a_host_that_stalls_is_found_without_steps_or_operators(clusteran, data)
             rank.kernel("MoeDistributeCombineV2", time + 5500, time + 5600)
             rank.kernel("ArgMaxV2", time + 5600, time + 5900)
         rank.write(data)
-    assert "1. slow_host on rank 1" in clusteran.run("diagnose", data).stdout
+    assert clusteran.run("diagnose", data).select("SELECT cause, ranks FROM Diagnosis")[0] == ("slow_host", "1")
 
 
 # ---- Batches ----

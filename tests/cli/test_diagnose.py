@@ -45,6 +45,7 @@ def test_two_equal_faults_mask_each_other(diagnose):
     assert result.select("SELECT ranks, round(gain_us), round(gain_last_us) FROM Diagnosis") == [
         ("1", 0, 3000), ("3", 0, 3000)]
     assert "Fixing all of them wins at most 5.00 ms" in result.stdout  # with the 2 ms of transfer
+    assert "more than their sum" in result.stdout and result.stdout.count("As above.") == 1
 
 
 def test_a_slow_majority_is_not_the_standard(diagnose):
@@ -102,7 +103,7 @@ def test_clock_offsets_and_drift_are_recovered(diagnose):
 def test_an_absent_culprit_is_stated_first_and_nobody_is_accused(diagnose):
     result = diagnose(compute=lambda rank, step: 90000 if (rank, step) == (2, 3) else 10000, written={0, 1, 3})
     assert accused(result) == []
-    assert "3 of 4 ranks, 4 steps; missing: rank 2" in result.stdout
+    assert "nothing is known of rank 2" in result.stdout
     assert "About 20 ms a step seems to be spent waiting for absent rank 2" in result.stdout
 
 
@@ -218,7 +219,7 @@ def test_results_do_not_depend_on_threads(clusteran):
 def test_the_page_has_the_verdict_and_then_the_charts(clusteran):
     result = clusteran.run("diagnose", simulate(dp=4, faults=["slow_compute:11:1.3"]), "--export_type", "html,xlsx")
     page = (result.directory / "cluster_analysis.html").read_text()
-    parts = ["slow_compute on rank 11", "Step time per rank", "Own time by rank and step", "Link bandwidth", "Pipeline",
+    parts = ["On rank 11", "Step time per rank", "Own time by rank and step", "Link bandwidth", "Pipeline",
              "Chain of blame"]
     places = [page.index(part) for part in parts]
     assert places == sorted(places)
@@ -227,3 +228,17 @@ def test_the_page_has_the_verdict_and_then_the_charts(clusteran):
 def test_a_clock_that_is_seen_to_be_low_need_not_be_checked(clusteran):
     (finding,) = clusteran.run("diagnose", simulate(dp=4, faults=["slow_compute:11:1.3"])).rows("Diagnosis")
     assert "MHz against" in finding["evidence"] and "what lowers the device's clock" in finding["advice"]
+
+
+def test_a_finding_says_why_it_is_doubtful_and_why_it_wins_less_than_the_rank_loses(clusteran):
+    job = simulate(tp=2, pp=4, dp=4, steps=3, tokens=8192, faults=["slow_compute:1:1.5"])
+    result = clusteran.run("diagnose", job)
+    (finding,) = result.rows("Diagnosis")
+    assert finding["gain_us"] < finding["excess_us"] / 2 and "would wait then anyway" in finding["evidence"]
+    assert "confidence: " not in result.stdout
+    assert "confidence: fewer than 3 steps" in clusteran.run("diagnose", job, "--step_id", 2).stdout
+
+
+def test_the_advisor_says_what_all_fixes_win(clusteran, tmp_path):
+    job = write_lockstep(tmp_path / "job", compute=slower({1, 3}))
+    assert "Fixing all of them wins at most 5.00 ms" in clusteran("advisor", "all", "-d", job, "-o", tmp_path).stdout

@@ -95,7 +95,7 @@ def test_each_phase_of_a_server_is_judged_alone(diagnose):
     assert result.select(FINDINGS) == [("slow_compute", "1", "prefill", 15_000)]
     assert "15 decode steps: median 11.200 ms, p99 11.200 ms Step 11.2 ms: compute 10.0" in said(result)
     assert "3 prefill steps: median 46.200 ms, p99 46.200 ms Step 46.2 ms: compute 33.8" in said(result)
-    assert "slow_compute on rank 1 during prefill" in said(result)
+    assert "during prefill, the same kernels take longer" in said(result)
 
 
 def test_a_baseline_with_other_shares_of_the_phases_has_not_changed(diagnose, tmp_path):
@@ -168,7 +168,7 @@ def test_inferred_steps_of_experts_that_vary_blame_nobody(diagnose):
             trace.kernel(name, place * 200, place * 200 + (draw.uniform(160, 200) if "grouped" in name else 190))
     result = diagnose(traces)
     assert result.select(FINDINGS) == []
-    assert "20 steps; steps are inferred" in said(result) and "4.00 ms: compute" in said(result)
+    assert all(text in said(result) for text in ("steps 1-20", "steps are inferred", "4.00 ms: compute"))
 
 
 def test_an_ascend_database_without_its_table_of_steps(clusteran, tmp_path):

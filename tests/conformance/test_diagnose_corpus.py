@@ -55,7 +55,7 @@ def test_two_slow_hosts_in_a_megatron_step(clusteran):
 def test_waiting_for_an_absent_rank_is_a_note(clusteran, name, wait):
     result, findings = verdict(clusteran, name)
     assert findings == []
-    assert "2 of 8 ranks, 1 step" in result.stdout
+    assert "nothing is known of ranks" in result.stdout
     assert f"Rank 0's longest wait is {wait}" in " ".join(result.stdout.split())
 
 

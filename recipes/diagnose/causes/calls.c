@@ -220,7 +220,8 @@ void dx_cite_calls(const struct dx_probe *probe, struct dx_cost *cost)
                               dx_ms_text(arena, dx_per_step(probe, by_name.items[i].time)),
                               ca_or(by_name.items[i].work->name, "?")));
     if (by_name.count > 1)
-        dx_add_line(arena, &cost->evidence, ca_buffer_text(&text));
+        dx_add_line(arena, &cost->evidence,
+                    ca_format(arena, CA_T("The largest parts: %s"), ca_buffer_text(&text)));
     const struct op_work *leading = dx_leading_call(probe, cost);
     struct ca_source_line source = ca_source_of_op(probe->sources, leading->op);
     if (!source.op || !ca_starts_with(source.op, "aten::"))

@@ -89,10 +89,12 @@ static void words(const struct dx_probe *probe, struct dx_cost *cost)
         add_runtime_calls(probe, *node, &runtime);
     }
     cost->title = CA_T("The device waits while the host does other work");
-    cost->evidence = ca_format(
-        arena, CA_T("The host launches nothing for %s a step: %zu gap%s of up to %s in %zu step%s"),
-        dx_ms_text(arena, ms), felt.count, ca_plural(felt.count), dx_ms_text(arena, ca_ms(longest)),
-        probe->steps, ca_plural(probe->steps));
+    cost->evidence =
+        ca_format(arena,
+                  CA_T("The host launches nothing for %s a step, whether or not the device still "
+                       "has work: %zu pause%s of up to %s in %zu step%s"),
+                  dx_ms_text(arena, ms), felt.count, ca_plural(felt.count),
+                  dx_ms_text(arena, ca_ms(longest)), probe->steps, ca_plural(probe->steps));
     if (runtime.longest && dx_per_step(probe, runtime.all) > ms / 3)
         dx_add_line(arena, &cost->evidence,
                     ca_format(arena, CA_T("%s of that is in calls such as %s"),

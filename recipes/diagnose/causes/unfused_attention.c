@@ -162,13 +162,13 @@ static void words(const struct dx_probe *probe, struct dx_cost *cost)
                   dx_ms_text(arena, dx_time_of(probe, &cost->nodes)), dx_call_text(probe, softmax));
     dx_cite_calls(probe, cost);
     if (CA_KNOWN(matmul->flops) && dx_is_misaligned(matmul, softmax->n))
-        dx_add_line(
-            arena, &cost->evidence,
-            ca_format(arena,
-                      CA_T("The length of %lld is unaligned, and the matmuls reach %s in %s"),
-                      (long long)softmax->n,
-                      ca_quantity_text(arena, dx_tflops_of(matmul), CA_UNIT_TFLOP_PER_S),
-                      dx_kernel_text(probe, dx_kernel_name(probe, matmul))));
+        dx_add_line(arena, &cost->evidence,
+                    ca_format(arena,
+                              CA_T("The length of %lld is unaligned, and the longest matmul call "
+                                   "reaches %s in %s"),
+                              (long long)softmax->n,
+                              ca_quantity_text(arena, dx_tflops_of(matmul), CA_UNIT_TFLOP_PER_S),
+                              dx_kernel_text(probe, dx_kernel_name(probe, matmul))));
     cite_short_sequences(probe, cost);
     if (CA_KNOWN(matmul->flops) && CA_KNOWN(probe->calls->tflops[CA_CLASS_ATTENTION]))
         dx_add_line(arena, &cost->evidence, dx_rate_text(probe, CA_CLASS_ATTENTION));

@@ -12,7 +12,7 @@ void dx_explain_idle(const struct dx_study *study, struct dx_candidate *candidat
                         CA_T("in many short gaps, so the host launches work too slowly"));
         return;
     }
-    dx_add_evidence(study, candidate, CA_T("the longest gap is %.1f ms, %s%.60s"),
+    dx_add_evidence(study, candidate, CA_T("the device's longest gap is %.1f ms, %s%.60s"),
                     ca_ms(profile->stall),
                     profile->stall_op ? CA_T("in ") : CA_T("outside any operator"),
                     ca_or(profile->stall_op, ""));
