@@ -99,10 +99,6 @@ CA_RECIPE(diagnose) = {
         {CA_HEAT_MAP, CA_WORDS("Own time by rank and step"), &dx_step_bar_table, .x = "rank",
          .y = "step", .values = "own_ms", .unit = "ms",
          .note = CA_WORDS("All the time that a rank was not blocked on communication.")},
-        {CA_HEAT_MAP, CA_WORDS("Link bandwidth"), &dx_bandwidth_table, .x = "receiver",
-         .y = "sender", .values = "bandwidth", .unit = "GB/s", .low_is_bad = true, .color = "kind",
-         .note = CA_WORDS("Where links are not recorded, neighbours in a group show the group's "
-                          "bus bandwidth.")},
         {CA_GANTT, CA_WORDS("Pipeline"), &dx_bar_table, .x = "start", .values = "end", .y = "rank",
          .color = "activity",
          .note = CA_WORDS("The longest step that the first finding hit, on the aligned clock.")},

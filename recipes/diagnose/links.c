@@ -74,12 +74,11 @@ static struct ca_map ranks_by_position(struct ca_job *job, const struct ca_group
     return ranks;
 }
 
-bool dx_emit_links(struct ca_job *job, const struct ca_group *members)
+void dx_emit_links(struct ca_job *job, const struct ca_group *members)
 {
     const struct group_match *first = CA_FIRST(group_match, members);
     int64_t group = (int64_t)dx_group_id(first->group_name, first->is_p2p);
     struct ca_map ranks = ranks_by_position(job, members, group);
-    bool has_any = false;
     CA_EACH (group_match, member, members) {
         const struct dx_rank_links *links = ca_map_get(ca_state(job), CA_KEY(group, member->rank));
         if (!links || !links->traffic.size)
@@ -89,17 +88,12 @@ bool dx_emit_links(struct ca_job *job, const struct ca_group *members)
             const int32_t *receiver = ca_map_get(&ranks, CA_KEY(traffic->to_position));
             if (!receiver || *receiver == member->rank)
                 continue;
-            double bandwidth = traffic->mb / traffic->ms;
             CA_EMIT(job, dx_link, .transport = traffic->transport, .kind = (int64_t)traffic->kind,
                     .group = group, .is_p2p = member->is_p2p, .step = traffic->step,
                     .src = member->rank, .dst = *receiver, .ms = traffic->ms,
-                    .bandwidth = bandwidth);
-            CA_EMIT(job, dx_bandwidth, .sender = member->rank, .receiver = *receiver,
-                    .kind = traffic->transport, .bandwidth = bandwidth);
-            has_any = true;
+                    .bandwidth = traffic->mb / traffic->ms);
         }
     }
-    return has_any;
 }
 
 /* Reduces over the links of one transport and kind of operator. */

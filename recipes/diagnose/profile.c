@@ -17,7 +17,6 @@ CA_DEFINE_TABLE(dx_rank_links, DX_RANK_LINKS_COLUMNS);
 CA_DEFINE_TABLE(dx_link, DX_LINK_COLUMNS, .key = "transport, kind");
 CA_ROW_STRUCT(dx_slow_link, DX_LINK_COLUMNS);
 CA_DEFINE_TABLE(dx_slow_link, DX_LINK_COLUMNS);
-CA_DEFINE_TABLE(dx_bandwidth, DX_BANDWIDTH_COLUMNS);
 
 /* Returns a row for each window. */
 static struct dx_step *measure_steps(const struct dx_own_time *own)

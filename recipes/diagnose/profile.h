@@ -154,20 +154,13 @@ CA_DECLARE_TABLE(dx_rank_links, DX_RANK_LINKS_COLUMNS);
 CA_DECLARE_TABLE(dx_link, DX_LINK_COLUMNS);
 extern const struct ca_table dx_slow_link_table;
 
-#define DX_BANDWIDTH_COLUMNS(COL)                                                                  \
-    COL(i32, sender, "Rank")                                                                       \
-    COL(i32, receiver, "Rank")                                                                     \
-    COL(str, kind, "Links of one kind should be equally fast")                                     \
-    COL(f64, bandwidth, "Of the link, or of the group that they are neighbours in", .unit = "GB/s")
-CA_DECLARE_TABLE(dx_bandwidth, DX_BANDWIDTH_COLUMNS);
-
 extern const struct ca_recipe diagnose_profile_recipe;
 
 /* links.c */
 void dx_save_rank_links(struct ca_job *job, const struct ca_rank *rank);
 bool dx_index_rank_links(struct ca_job *job);
-/* Emits dx_link for a group of group_match. Returns whether it has any. */
-bool dx_emit_links(struct ca_job *job, const struct ca_group *members);
+/* Emits dx_link for a group of group_match. */
+void dx_emit_links(struct ca_job *job, const struct ca_group *members);
 bool dx_find_slow_links(struct ca_job *job, const struct ca_group *group);
 
 /* rates.c: reduces over group_match. */

@@ -160,7 +160,7 @@ static void emit_rates(struct ca_job *job, const struct ca_group *members, insta
     struct ca_map samples = CA_MAP(ca_scratch(job), struct sample);
     CA_FOR (instance, all)
         add_to_sample(&samples, instance);
-    bool has_links = dx_emit_links(job, members);
+    dx_emit_links(job, members);
     struct placement placement = {0};
     CA_MAP_EACH (struct sample, sample, &samples) {
         const struct group_match pair[] = {*sample->first->first, *sample->first->second};
@@ -170,14 +170,6 @@ static void emit_rates(struct ca_job *job, const struct ca_group *members, insta
             placement = placement_of(job, members->rows);
         struct dx_rate rate = rate_of(sample, &placement);
         ca_emit(job, &dx_rate_table, &rate);
-        const ca_i32_vec *ranks = &placement.ranks;
-        size_t senders = rate.collective == CA_SEND ? CA_MIN(ranks->count, 1) : ranks->count;
-        for (size_t i = 0; !has_links && CA_KNOWN(rate.bandwidth) && i < senders; i++)
-            CA_EMIT(job, dx_bandwidth, .sender = ranks->items[i],
-                    .receiver = ranks->items[(i + 1) % ranks->count], .bandwidth = rate.bandwidth,
-                    .kind = ca_format(ca_scratch(job),
-                                      rate.crosses_hosts == 1 ? CA_T("%s between hosts") : "%s",
-                                      ca_collective_labels[rate.collective]));
     }
 }
 

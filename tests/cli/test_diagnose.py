@@ -219,7 +219,7 @@ def test_results_do_not_depend_on_threads(clusteran):
 def test_the_page_has_the_verdict_and_then_the_charts(clusteran):
     result = clusteran.run("diagnose", simulate(dp=4, faults=["slow_compute:11:1.3"]), "--export_type", "html,xlsx")
     page = (result.directory / "cluster_analysis.html").read_text()
-    parts = ["On rank 11", "Step time per rank", "Own time by rank and step", "Link bandwidth", "Pipeline",
+    parts = ["On rank 11", "Step time per rank", "Own time by rank and step", "Pipeline",
              "Chain of blame"]
     places = [page.index(part) for part in parts]
     assert places == sorted(places)

@@ -1,6 +1,8 @@
 """The printed summaries: unknown is not zero, shares are possible, and figures say what they cover."""
 from ascend_summaries import SummaryRank
 from kineto import KinetoRank
+from simulator import simulate
+from summaries import write_job
 
 
 def line(result, start):
@@ -101,3 +103,17 @@ def test_variation_between_runs_is_told_from_that_between_cards(clusteran, data)
         rank.write(data)
     result = clusteran.run("cluster_kernels_analysis", data)
     assert "Deviation (ms)" in result.stdout and line(result, "gemm") == ["0.100", "0.093", "1", "+10.0%"]
+
+
+def test_links_get_a_yes_or_a_no_and_a_heat_map_only_with_a_yes(clusteran, data):
+    for slow, answer in (None, "None of 8 links is slow"), (5, "Yes, 1 of 8 links"):
+        write_job(data / str(slow), 8, slow_link=slow)
+        result = clusteran.run("communication_matrix_sum", data / str(slow), "--export_type", "html")
+        assert answer in result.stdout and "not judged: 8 of the 16" in result.stdout
+        assert ("Link bandwidth" in (result.directory / "cluster_analysis.html").read_text()) == bool(slow)
+
+
+def test_a_group_between_hosts_is_not_slow_beside_one_within_a_host(clusteran):
+    assert "Yes" not in clusteran.run("communication_matrix_sum", simulate("kineto", dp=8, pp=2)).stdout
+    slow = simulate("kineto", dp=8, pp=2, faults=["slow_link:6:4"])
+    assert "Yes" in clusteran.run("communication_matrix_sum", slow).stdout

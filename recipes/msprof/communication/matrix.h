@@ -27,8 +27,15 @@ CA_DECLARE_TABLE(matrix, MATRIX_COLUMNS);
     COL(f64, transit_time, "Time for that", .unit = "ms")                                          \
     COL(f64, bandwidth, "Size over time", .unit = "GB/s")
 CA_DECLARE_TABLE(link_sum, LINK_SUM_COLUMNS);
-/* Those that moved enough for their bandwidth to mean something. */
-CA_DECLARE_TABLE(busy_link, LINK_SUM_COLUMNS);
+
+#define BUSY_LINK_COLUMNS(COL)                                                                     \
+    COL(i32, src_rank, "As in link_sum", .header = CA_WORDS("From rank"))                          \
+    COL(i32, dst_rank, "Likewise", .header = CA_WORDS("To rank"))                                  \
+    COL(str, transport_type, "Likewise")                                                           \
+    COL(f64, bandwidth, "Likewise", .unit = "GB/s")
+/* For the heat map, if any link is slow: those that moved enough for a bandwidth to mean something.
+ */
+CA_DECLARE_TABLE(busy_link, BUSY_LINK_COLUMNS);
 
 extern const struct ca_recipe communication_matrix_sum_recipe;
 

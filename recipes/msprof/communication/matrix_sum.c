@@ -188,6 +188,5 @@ CA_RECIPE(communication_matrix_sum) = {
     .writes = CA_TABLES(&matrix_table, &link_sum_table, &group_bandwidth_table),
     .charts = CA_CHARTS({CA_HEAT_MAP, CA_WORDS("Link bandwidth"), &busy_link_table, .x = "dst_rank",
                          .y = "src_rank", .values = "bandwidth", .unit = "GB/s", .low_is_bad = true,
-                         .color = "transport_type", .is_headline = true,
-                         .note = CA_WORDS("Links that moved less than 1 MB are left out.")}),
+                         .color = "transport_type", .is_headline = true}),
 };

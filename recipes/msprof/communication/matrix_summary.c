@@ -1,67 +1,117 @@
-/* The lines that name the slowest links, or the slowest groups where links are not recorded. */
+/* Says whether any link is slow, or any group where links are not recorded. */
 #include "msprof/communication/estimates.h"
 #include "msprof/communication/matrix.h"
 
 enum { SHOWN = 3 };
 /* Below this, a link's time is latency and says little about its bandwidth. */
 static const double LEAST_MB = 1;
+/* Of the median of its kind. */
+static const double SLOW_SHARE = 0.7;
 
 #define RATED_COLUMNS(COL)                                                                         \
-    COL(str, kind, "Links of one transport, or groups of one collective, are compared")            \
+    COL(str, kind, "A link's transport, or a group's collective and role")                         \
+    COL(i64, layout, "Only those of one kind and layout are compared")                             \
     COL(str, name, "The link or group")                                                            \
     COL(f64, bandwidth, "GB/s")                                                                    \
-    COL(f64, median, "Of its kind")                                                                \
-    COL(f64, share, "Of the median")
+    COL(f64, median, "Of those that it is compared with")                                          \
+    COL(f64, share, "Of the median; infinite if it is compared with no other")
 CA_TABLE(rated, RATED_COLUMNS);
 
-CA_DEFINE_TABLE(busy_link, LINK_SUM_COLUMNS);
+CA_DEFINE_TABLE(busy_link, BUSY_LINK_COLUMNS);
 
 typedef CA_VEC(struct rated) ratings;
 
-static void say_slowest(struct ca_job *job, const char *title, const char *subject, ratings *all)
+/* Without a transport, ranks that lie alike in blocks of 4 and 8 are taken to have like links. */
+static int64_t layout_of(int32_t low, int32_t high, size_t members)
+{
+    return (int64_t)((uint64_t)members << 34 | (uint64_t)(high - low) << 2 |
+                     (uint64_t)(low / 4 == high / 4) << 1 | (low / 8 == high / 8));
+}
+
+/* Sorts them, the slowest for its kind first. */
+static void rate(ratings *all)
 {
     struct rated *items = all->items;
-    ca_sort_rows(&rated_table, items, all->count, "kind, bandwidth");
+    ca_sort_rows(&rated_table, items, all->count, "kind, layout, bandwidth");
     for (size_t first = 0, end = 0; first < all->count; first = end) {
-        while (end < all->count && items[end].kind == items[first].kind)
+        while (end < all->count && ca_same_text(items[end].kind, items[first].kind) &&
+               items[end].layout == items[first].layout)
             end++;
         double median =
             (items[(first + end - 1) / 2].bandwidth + items[(first + end) / 2].bandwidth) / 2;
         for (size_t i = first; i < end; i++) {
             items[i].median = median;
-            items[i].share = ca_ratio(items[i].bandwidth, median);
+            items[i].share = end - first > 1 ? ca_ratio(items[i].bandwidth, median) : INFINITY;
         }
     }
     ca_sort_rows(&rated_table, items, all->count, "share");
-    struct ca_grid *grid = CA_SAY_GRID(
-        job, title, {subject}, {CA_T("Kind")}, {CA_T("Bandwidth"), CA_UNIT_GB_PER_S},
-        {CA_T("Median of its kind"), CA_UNIT_GB_PER_S}, {CA_T("Share of that"), CA_UNIT_SHARE});
-    for (size_t i = 0; i < CA_MIN(all->count, SHOWN); i++)
-        CA_GRID_ROW(grid, {items[i].name}, {ca_or(items[i].kind, "send")},
-                    CA_NUMBER(items[i].bandwidth), CA_NUMBER(items[i].median),
-                    CA_NUMBER(items[i].share));
 }
 
-static void say_slowest_links(struct ca_job *job)
+/* `what` is their name in the plural. Returns whether any is slow. */
+static bool say_if_slow(struct ca_job *job, const char *what, const char *heading, ratings *all)
 {
+    rate(all);
+    size_t slow = 0, compared = 0;
+    CA_FOR (each, all) {
+        slow += each->share < SLOW_SHARE;
+        compared += isfinite(each->share) != 0;
+    }
+    const struct rated *first = all->items;
+    if (slow)
+        ca_say(job, CA_T("Yes, %zu of %zu %s: below %.0f%% of the median of the same kind."), slow,
+               compared, what, 100 * SLOW_SHARE);
+    else if (compared)
+        ca_say(job,
+               CA_T("None of %zu %s is slow: each reaches %.0f%% or more of the median of its "
+                    "kind. The least is %.1f GB/s against %.1f GB/s (%s)."),
+               compared, what, floor(100 * first->share), first->bandwidth, first->median,
+               first->kind);
+    else if (all->count)
+        ca_say(job,
+               CA_T("That cannot be told, since no two %s are alike. The bandwidth of %s is %.1f "
+                    "GB/s (%s)."),
+               what, first->name, first->bandwidth, first->kind);
+    struct ca_grid *grid = CA_SAY_GRID(
+        job, NULL, {heading}, {CA_T("Kind")}, {CA_T("Bandwidth"), CA_UNIT_GB_PER_S},
+        {CA_T("Median of its kind"), CA_UNIT_GB_PER_S}, {CA_T("Share of that"), CA_UNIT_SHARE});
+    for (const struct rated *row = first; row && row < first + CA_MIN(slow, SHOWN); row++)
+        CA_GRID_ROW(grid, {row->name}, {row->kind}, CA_NUMBER(row->bandwidth),
+                    CA_NUMBER(row->median), CA_NUMBER(row->share));
+    return slow > 0;
+}
+
+static bool is_busy(const struct link_sum *link)
+{
+    return link->transit_size >= LEAST_MB && link->transit_time > 0;
+}
+
+static void say_slow_links(struct ca_job *job)
+{
+    struct ca_arena *arena = ca_scratch(job);
     ratings links = {0};
     CA_EACH (link_sum, link, job) {
-        if (!(link->transit_size >= LEAST_MB && link->transit_time > 0))
-            continue;
-        ca_emit(job, &busy_link_table, link);
-        CA_PUSH(ca_scratch(job), &links,
-                (struct rated){
-                    link->transport_type,
-                    ca_format(ca_scratch(job), "rank %d - rank %d", link->src_rank, link->dst_rank),
-                    link->bandwidth});
+        int32_t src = link->src_rank, dst = link->dst_rank;
+        if (is_busy(link))
+            CA_PUSH(arena, &links,
+                    (struct rated){
+                        ca_or(link->transport_type, "send"),
+                        link->transport_type ? 0 : layout_of(CA_MIN(src, dst), CA_MAX(src, dst), 2),
+                        ca_format(arena, "rank %d - rank %d", src, dst), link->bandwidth});
     }
-    say_slowest(job,
-                ca_format(ca_scratch(job), CA_T("The slowest of %zu link%s"), links.count,
-                          ca_plural(links.count)),
-                CA_T("Link"), &links);
+    if (say_if_slow(job, CA_T("links"), CA_T("Link"), &links))
+        CA_EACH (link_sum, link, job)
+            if (is_busy(link))
+                CA_EMIT(job, busy_link, .src_rank = link->src_rank, .dst_rank = link->dst_rank,
+                        .transport_type = link->transport_type, .bandwidth = link->bandwidth);
+    size_t all = ca_row_count(job, &link_sum_table);
+    if (links.count < all)
+        ca_say_note(job,
+                    CA_T("Links that moved less than %.0f MB are not judged: %zu of the %zu in "
+                         "ClusterLinkBandwidth."),
+                    LEAST_MB, all - links.count, all);
 }
 
-static void say_slowest_groups(struct ca_job *job)
+static void say_slow_groups(struct ca_job *job)
 {
     struct sum {
         const struct group_bandwidth *first;
@@ -82,17 +132,16 @@ static void say_slowest_groups(struct ca_job *job)
     CA_MAP_EACH (struct sum, sum, &sums) {
         const struct group_mapping *group = find_group(job, CA_COLLECTIVE, sum->first->group_name);
         ca_i32_vec ranks = ca_parse_ranks(arena, group ? group->rank_set : NULL);
-        const char *role = group ? ca_or(group->pg_name, "") : "";
-        const char *name = ca_format(arena, "%s%s%s", role, *role ? " " : "",
-                                     ca_name_ranks(arena, ranks.items, ranks.count));
-        CA_PUSH(arena, &groups,
-                (struct rated){ca_collective_labels[sum->first->collective], name,
-                               sum->bus_mb / sum->ms});
+        const char *kind = ca_collective_labels[sum->first->collective];
+        if (group && group->pg_name && *group->pg_name)
+            kind = ca_format(arena, "%s %s", group->pg_name, kind);
+        if (ranks.count)
+            CA_PUSH(arena, &groups,
+                    (struct rated){
+                        kind, layout_of(ranks.items[0], ranks.items[ranks.count - 1], ranks.count),
+                        ca_name_ranks(arena, ranks.items, ranks.count), sum->bus_mb / sum->ms});
     }
-    say_slowest(job,
-                ca_format(arena, CA_T("The slowest of %zu group%s, by estimated bus bandwidth"),
-                          groups.count, ca_plural(groups.count)),
-                CA_T("Group"), &groups);
+    say_if_slow(job, CA_T("groups"), CA_T("Group"), &groups);
 }
 
 bool summarise_links(struct ca_job *job)
@@ -101,11 +150,11 @@ bool summarise_links(struct ca_job *job)
     if (!ca_row_count(job, &matrix_table) && !has_estimates)
         return ca_no_data(job, "it has no communication operators. They are recorded by %s",
                           comm_op_table.recorded_by);
-    if (has_estimates) {
-        ca_say(job,
-               CA_T("The capture has no per-link figures; ClusterGroupBandwidth has each group's"));
-        say_slowest_groups(job);
-    }
-    say_slowest_links(job);
+    if (has_estimates)
+        say_slow_groups(job);
+    say_slow_links(job);
+    if (has_estimates)
+        ca_say_note(job, CA_T("The capture does not record links. ClusterGroupBandwidth estimates "
+                              "each group's bus bandwidth instead."));
     return true;
 }
