@@ -72,7 +72,7 @@ def test_busy_links_without_a_transit_time_give_no_share(clusteran, data):
     rank.operator("hcom_allReduce__1_0_1", "g", 30.0, transit=0.0, packets={8.0: (2, 20.0)})
     rank.operator("hcom_allReduce__1_1_1", "g", 10.0, transit=4.0, packets={8.0: (1, 4.0)}).write_as("db", data)
     said = clusteran.run("communication_time_sum", data).stdout
-    assert "40.000 ms per rank and step; how much" in said and "30.000 ms of them moved data" in said
+    assert "40.000 ms per rank and step; how much" in said and "For 30.000 ms of it" in said
 
 
 def test_the_device_sets_the_pace_when_the_host_runs_ahead(clusteran, data, tmp_path):
@@ -117,3 +117,9 @@ def test_a_group_between_hosts_is_not_slow_beside_one_within_a_host(clusteran):
     assert "Yes" not in clusteran.run("communication_matrix_sum", simulate("kineto", dp=8, pp=2)).stdout
     slow = simulate("kineto", dp=8, pp=2, faults=["slow_link:6:4"])
     assert "Yes" in clusteran.run("communication_matrix_sum", slow).stdout
+
+
+def test_groups_are_counted_by_role_and_one_rank_has_no_extremes(clusteran):
+    result = clusteran.run("all", simulate(tp=2, dp=4, pp=2))
+    assert line(result, "tp (tensor parallelism)") == ["8", "2"] and "On rank" in result.stdout
+    assert "On rank" not in clusteran.run("all", simulate(tp=2, dp=4, pp=2), "--rank_list", 0).stdout

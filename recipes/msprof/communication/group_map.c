@@ -78,27 +78,55 @@ static bool reduce(struct ca_job *job, const struct ca_group *group)
     return true;
 }
 
+static const char *meaning_of(const char *role)
+{
+    static const char *const meanings[][2] = {
+        {"tp", CA_WORDS("tensor parallelism")},
+        {"pp", CA_WORDS("pipeline parallelism")},
+        {"dp", CA_WORDS("data parallelism")},
+        {"cp", CA_WORDS("context parallelism")},
+        {"ep", CA_WORDS("expert parallelism")},
+        {"exp", CA_WORDS("expert parallelism")},
+        {"dp_cp", CA_WORDS("data and context parallelism")},
+        {"mp", CA_WORDS("all ranks of one copy of the model")},
+        {"embd", CA_WORDS("the stages that share the embedding")},
+        {"default_group", CA_WORDS("all ranks")},
+    };
+    for (size_t i = 0; i < CA_COUNT(meanings); i++)
+        if (ca_same_text(role, meanings[i][0]))
+            return ca_translate(meanings[i][1]);
+    return NULL;
+}
+
 static bool summarise(struct ca_job *job)
 {
-    struct role {
-        ca_str name;
-        size_t count;
+    struct kind {
+        ca_str role;
+        size_t size, count;
     };
-    struct ca_map roles = CA_MAP(ca_scratch(job), struct role);
+    struct ca_arena *arena = ca_scratch(job);
+    struct ca_map kinds = CA_MAP(arena, struct kind), seen = CA_MAP(arena, bool);
     CA_EACH (group_mapping, group, job) {
-        ca_str name = group->pg_name && group->pg_name[0] ? group->pg_name : NULL;
-        struct role *role = ca_map_put(&roles, CA_KEY(name));
-        *role = (struct role){name, role->count + 1};
+        ca_str role = group->pg_name && group->pg_name[0] ? group->pg_name : NULL;
+        size_t size = ca_parse_ranks(arena, group->rank_set).count;
+        ca_map_put(&seen,
+                   CA_KEY(group->group_name, group->rank_set)); /* it has a row for each type */
+        struct kind *kind = ca_map_put(&kinds, CA_KEY(role, size));
+        *kind = (struct kind){role, size, kind->count + seen.added};
     }
-    if (!roles.values.count)
+    if (!kinds.values.count)
         return ca_no_data(job, "it has no communication operators. They are recorded by %s",
                           comm_op_table.recorded_by);
-    struct ca_buffer list = {.arena = ca_scratch(job)};
-    CA_MAP_EACH (struct role, role, &roles)
-        ca_put_item(&list, ", ",
-                    ca_format(list.arena, "%zu %s", role->count,
-                              ca_or(role->name, CA_T("of unknown role"))));
-    ca_say(job, CA_T("Groups: %s"), ca_buffer_text(&list));
+    struct ca_grid *grid =
+        CA_SAY_GRID(job, NULL, {CA_T("Role")}, {CA_T("Number of groups"), CA_UNIT_COUNT},
+                    {CA_T("Ranks in each"), CA_UNIT_COUNT});
+    CA_MAP_EACH (struct kind, kind, &kinds) {
+        const char *meaning = meaning_of(kind->role);
+        CA_GRID_ROW(grid,
+                    {meaning ? ca_format(arena, CA_T("%s (%s)"), kind->role, meaning)
+                             : ca_or(kind->role, CA_T("role not recorded"))},
+                    CA_NUMBER(kind->count), CA_NUMBER(kind->size));
+    }
     return true;
 }
 

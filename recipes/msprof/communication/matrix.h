@@ -6,7 +6,9 @@
 
 #define MATRIX_COLUMNS(COL)                                                                        \
     COL(str, step, "step50, or step for a capture without steps")                                  \
-    COL(str, hccl_op_name, "A kind and a pick such as allreduce-top1, or Total Op Info")           \
+    COL(str, hccl_op_name,                                                                         \
+        "A kind of operator and which of them, as in allreduce-top1 (the fastest) or "             \
+        "allreduce-total. A row named Total Op Info is the sum of all kinds")                      \
     COL(str, group_name, "The group's hash")                                                       \
     COL(i32, src_rank, "The rank that recorded the link", .sql_type = "REAL")                      \
     COL(i32, dst_rank, "The rank at its other end", .sql_type = "REAL")                            \

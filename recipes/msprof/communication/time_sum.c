@@ -4,7 +4,9 @@
 #define OP_COLUMNS(COL)                                                                            \
     COL(str, step, "step50, or step for a capture without steps")                                  \
     COL(i32, rank_id, "Rank")                                                                      \
-    COL(str, hccl_op_name, "The operator, or Total Op Info for a rank's sum in a group and step")  \
+    COL(str, hccl_op_name,                                                                         \
+        "The operator. A row named Total Op Info is the sum of a rank's operators in one group "   \
+        "and step")                                                                                \
     COL(str, group_name, "The group's hash")
 
 #define OP_TIME_COLUMNS(COL)                                                                       \
@@ -198,16 +200,18 @@ static bool summarise(struct ca_job *job)
         ca_say(job, CA_T("%s, of which %.3f ms (%.0f%%) is moving data"), total, mean.transit,
                100 * ca_ratio(mean.transit, mean.elapsed));
     if (is_untimed)
-        ca_say(job,
-               CA_T("%.3f ms of them moved data but have no transit time: see "
-                    "ClusterCommunicationBandwidth"),
-               mean.untimed);
+        ca_say(
+            job,
+            CA_T("For %.3f ms of it, the profiler gives the operators no transit time although "
+                 "their links were busy. ClusterCommunicationBandwidth has the links' own times."),
+            mean.untimed);
     if (!mean.is_estimate)
-        ca_say_note(job, CA_T("These are the profiler's own figures, with what computing hides"));
-    else if (CA_KNOWN(mean.transit))
         ca_say_note(
             job,
-            CA_T("These are estimates from the members' durations, with what computing hides"));
+            CA_T("These are the profiler's own figures. They include time that computing hides."));
+    else if (CA_KNOWN(mean.transit))
+        ca_say_note(job, CA_T("These are estimates from the members' durations. They include time "
+                              "that computing hides."));
     else
         ca_say_note(
             job, CA_T("Members are missing or unmatched; collective_sum splits what can be split"));

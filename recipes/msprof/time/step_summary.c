@@ -65,10 +65,16 @@ void summarise_steps(struct ca_job *job, const struct ca_table *table,
     struct ca_map ranks = add_up_ranks(job, table, parts);
     if (!ranks.values.count)
         return;
-    struct ca_grid *grid =
-        CA_SAY_GRID(job, NULL, {CA_T("Per step")}, {CA_T("Mean"), CA_UNIT_MS},
-                    {CA_T("Share"), CA_UNIT_SHARE}, {CA_T("Least"), CA_UNIT_MS}, {CA_T("On rank")},
-                    {CA_T("Most"), CA_UNIT_MS}, {CA_T("On rank")});
+    enum { WITHOUT_EXTREMES = 3 };
+    const struct ca_grid_column columns[] = {{CA_T("Per step")},
+                                             {CA_T("Mean"), CA_UNIT_MS},
+                                             {CA_T("Share"), CA_UNIT_SHARE},
+                                             {CA_T("Least"), CA_UNIT_MS},
+                                             {CA_T("On rank")},
+                                             {CA_T("Most"), CA_UNIT_MS},
+                                             {CA_T("On rank")}};
+    struct ca_grid *grid = ca_say_grid(
+        job, NULL, columns, ranks.values.count > 1 ? CA_COUNT(columns) : WITHOUT_EXTREMES);
     size_t part = 0;
     for (; parts[part].title && !parts[part].is_aside; part++)
         add_part(grid, &ranks, part, parts[part].title);

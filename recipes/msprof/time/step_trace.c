@@ -91,8 +91,10 @@ static bool lay_out(struct ca_job *job)
         STEP_PARTS({CA_WORDS("computing"), "computing"},
                    {CA_WORDS("exposed communication"), "communication_not_overlapped"},
                    {CA_WORDS("free"), "free"}),
-        CA_T("These follow the Ascend profiler's rules, over all steps, and free includes copies. "
-             "-m step_budget has the steps that diagnose, compare and the advisor use."));
+        CA_T(
+            "By these rules, all steps count, and each runs from its first kernel to its last. The "
+            "time before that (Preparing in ClusterStepTraceTime) is left out, so the sum can be "
+            "less than the mean step. Free is the time with neither computing nor communication."));
     if (layout->is_known)
         ca_say(job, CA_T("Layout: TP %lld x CP %lld x DP %lld x PP %lld"), (long long)layout->tp,
                (long long)layout->cp, (long long)layout->dp, (long long)layout->pp);
@@ -137,7 +139,7 @@ CA_RECIPE(cluster_step_trace) = {
     .abi = CA_ABI,
     .name = "cluster_step_trace",
     .summary = "Step time: computing, communication and free time of each rank",
-    .question = CA_WORDS("Where does a step go, by the profiler's rules?"),
+    .question = CA_WORDS("Where does a step go, by msprof-analyze's rules?"),
     .hidden = true,
     .needs = CA_RECIPES(&cluster_hosts_recipe, &communication_group_map_recipe),
     .stages = CA_STAGES({.map = map,

@@ -16,14 +16,18 @@ enum { STEP_FIGURE_COUNT = 9 };
         .header = "Type")                                                                          \
     COL(str, index, "The rank, or the stage's ranks", .header = "Index")                           \
     STEP_FIGURE(COL, computing, "Some compute kernel is running", "Computing")                     \
-    STEP_FIGURE(COL, communication_not_overlapped, "Communication only",                           \
+    STEP_FIGURE(COL, communication_not_overlapped, "Communication that no computing hides",        \
                 "Communication(Not Overlapped)")                                                   \
-    STEP_FIGURE(COL, overlapped, "Both at once", "Overlapped")                                     \
+    STEP_FIGURE(COL, overlapped, "Computing and communication at once", "Overlapped")              \
     STEP_FIGURE(COL, communication, "Some communication operator is running", "Communication")     \
-    STEP_FIGURE(COL, free, "Neither", "Free")                                                      \
+    STEP_FIGURE(COL, free, "Neither computing nor communication", "Free")                          \
     STEP_FIGURE(COL, stage, "First start to last end, less the bubble", "Stage")                   \
-    STEP_FIGURE(COL, bubble, "Time in receive operators", "Bubble")                                \
-    STEP_FIGURE(COL, communication_not_overlapped_and_exclude_receive, "Less the bubble",          \
+    STEP_FIGURE(COL, bubble,                                                                       \
+                "Time in receive operators; 0 for a pipeline that sends and receives in one "      \
+                "operator (batchSendRecv)",                                                        \
+                "Bubble")                                                                          \
+    STEP_FIGURE(COL, communication_not_overlapped_and_exclude_receive,                             \
+                "Communication only, less the bubble",                                             \
                 "Communication(Not Overlapped and Exclude Receive)")                               \
     STEP_FIGURE(COL, preparing, "From the step's start to its first kernel", "Preparing")          \
     COL(i32, dp_index, "Data-parallel index; all three are 0 if the layout is unknown",            \
