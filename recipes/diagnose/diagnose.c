@@ -67,9 +67,9 @@ static bool diagnose(struct ca_job *job)
     dx_verdicts verdicts = {0};
     for (size_t i = 0; i < phases.count; i++)
         CA_PUSH(ca_scratch(job), &verdicts, diagnose_phase(job, phases.items[i]));
-    if (ca_exports(job, CA_HTML | CA_XLSX | CA_NOTEBOOK) && verdicts.items->study->steps.count)
-        dx_emit_charts(verdicts.items);
     dx_report(&verdicts);
+    if (ca_exports(job, CA_HTML | CA_XLSX | CA_NOTEBOOK) && verdicts.items->study->steps.count)
+        dx_say_charts(verdicts.items);
     return true;
 }
 
@@ -90,21 +90,4 @@ CA_RECIPE(diagnose) = {
     .stages = CA_STAGES({.prepare = ca_check_peak_option, .once = diagnose}),
     .writes = CA_TABLES(&diagnosis_table, &bottleneck_table, &diagnosis_step_table,
                         &critical_run_table, &rank_path_table, &rank_clock_table),
-    .charts = CA_CHARTS(
-        {CA_STACKED_COLUMNS, CA_WORDS("Step time per rank"), &dx_step_bar_table, .x = "rank",
-         .values = "compute, host, dataloader, gc, transfer, wait, communication, other",
-         .unit = "ms",
-         .note = CA_WORDS(
-             "Steps are equally long everywhere. The rank at fault is the one that waits least.")},
-        {CA_HEAT_MAP, CA_WORDS("Own time by rank and step"), &dx_step_bar_table, .x = "rank",
-         .y = "step", .values = "own_ms", .unit = "ms",
-         .note = CA_WORDS("All the time that a rank was not blocked on communication.")},
-        {CA_GANTT, CA_WORDS("Pipeline"), &dx_bar_table, .x = "start", .values = "end", .y = "rank",
-         .color = "activity",
-         .note = CA_WORDS("The longest step that the first finding hit, on the aligned clock.")},
-        {CA_GANTT, CA_WORDS("Chain of blame"), &dx_blame_bar_table, .x = "start", .values = "end",
-         .y = "rank", .color = "activity", .label = "label",
-         .note = CA_WORDS(
-             "The critical path of that step: at each moment, the rank that the job was "
-             "waiting for.")}),
 };

@@ -44,8 +44,7 @@ void dx_find_bottlenecks(struct dx_verdict *verdict);
 void dx_emit_details(struct dx_verdict *verdict);
 /* The first rank of the first finding, or else the first of all. */
 const struct dx_rank *dx_rank_in_focus(const struct dx_verdict *verdict);
-/* Emits the tables behind the charts. */
-void dx_emit_charts(const struct dx_verdict *verdict);
+void dx_say_charts(const struct dx_verdict *verdict);
 /* Emits the tables Diagnosis and Bottleneck, and says the verdict. */
 void dx_report(const dx_verdicts *verdicts);
 /* doubts.c. Why a straggler might have gone unseen, as the end of a sentence; NULL if none could.
@@ -75,14 +74,5 @@ static inline double dx_host_idle_us(const struct step_budget *budget)
     return budget->idle_allocator_us + budget->idle_sync_us + budget->idle_launching_us +
            budget->idle_host_work_us;
 }
-
-#define DX_BAR_COLUMNS(COL)                                                                        \
-    COL(i32, rank, "Rank")                                                                         \
-    COL(ns, start, "On the aligned clock")                                                         \
-    COL(ns, end, "Likewise")                                                                       \
-    COL(str, activity, "What fills most of it")                                                    \
-    COL(str, label, "The text on it")
-CA_DECLARE_TABLE(dx_bar, DX_BAR_COLUMNS);
-extern const struct ca_table dx_blame_bar_table, dx_step_bar_table;
 
 #endif

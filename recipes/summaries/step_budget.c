@@ -207,7 +207,7 @@ CA_RECIPE(step_budget) = {
                                            CA_WANT(kernel_class, "*"))},
                         {.once = summarise}),
     .writes = CA_TABLES(&step_budget_table, &step_compute_table, &step_phase_table),
-    .charts = CA_CHARTS({CA_STACKED_COLUMNS, CA_WORDS("Step time per rank"), &budget_bar_table,
+    .charts = CA_CHARTS({CA_STACKED_COLUMNS, CA_WORDS("Mean step time per rank"), &budget_bar_table,
                          .x = "rank",
                          .values = "compute, transfer, wait, communication, copy, idle, unknown",
                          .unit = "ms"}),

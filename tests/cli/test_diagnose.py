@@ -156,6 +156,13 @@ def test_many_findings_still_fit_one_screen(clusteran, tmp_path):
     assert len(lines) <= 45 and max(map(len, lines)) <= 100
 
 
+def test_modes_that_run_together_draw_the_ranks_once(clusteran):
+    result = clusteran.run("diagnose,all,step_budget", simulate(dp=4, faults=["slow_compute:11:1.3"]),
+                           "--export_type", "html")
+    page = (result.directory / "cluster_analysis.html").read_text()
+    assert page.count("step time per rank (ms)</h3>") == page.count("by rank and step (ms)</h3>") == 1
+
+
 def assert_matches_truth(result, job):
     (fault,), (finding,) = job.truth["faults"], result.rows("Diagnosis")
     assert (finding["cause"], finding["ranks"]) == (fault["cause"], ",".join(map(str, fault["ranks"])))
@@ -219,8 +226,7 @@ def test_results_do_not_depend_on_threads(clusteran):
 def test_the_page_has_the_verdict_and_then_the_charts(clusteran):
     result = clusteran.run("diagnose", simulate(dp=4, faults=["slow_compute:11:1.3"]), "--export_type", "html,xlsx")
     page = (result.directory / "cluster_analysis.html").read_text()
-    parts = ["On rank 11", "Step time per rank", "Own time by rank and step", "Pipeline",
-             "Chain of blame"]
+    parts = ["On rank 11", "Mean step time per rank", "Own time by rank and step", "<h3>Timeline", "<h3>Critical path"]
     places = [page.index(part) for part in parts]
     assert places == sorted(places)
 

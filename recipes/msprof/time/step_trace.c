@@ -16,6 +16,12 @@ CA_DEFINE_TABLE(step_trace, STEP_TRACE_COLUMNS, .name = "ClusterStepTraceTime",
                 .csv = "");
 CA_DEFINE_TABLE(rank_step, STEP_TRACE_COLUMNS);
 
+#define OWN_TIME_COLUMNS(COL)                                                                      \
+    COL(i32, rank, "Rank")                                                                         \
+    COL(i32, step, "Step number")                                                                  \
+    COL(f64, own, "Computing and free time", .unit = "us")
+CA_TABLE(own_time, OWN_TIME_COLUMNS, .doc = "For the heat map, of ranks with several steps");
+
 static bool map(struct ca_job *job, const struct ca_rank *rank)
 {
     /* Insight matches these rows with the communication tables, which then have no steps. */
@@ -26,6 +32,10 @@ static bool map(struct ca_job *job, const struct ca_rank *rank)
                 t->computing_us, t->exposed_us, t->overlapped_us, t->communication_us, t->free_us,
                 t->stage_us, t->bubble_us, t->exposed_without_receive_us, t->preparing_us,
                 .rank = rank->id);
+    if (rows.count > 1)
+        CA_EACH (step_time, t, rows)
+            CA_EMIT(job, own_time, .rank = rank->id, .step = t->step,
+                    .own = t->computing_us + ca_or_zero(t->free_us));
     return rows.count ||
            ca_no_data(job, "it has neither step times nor kernels. They are recorded by %s",
                       kernel_table.recorded_by);
@@ -146,12 +156,11 @@ CA_RECIPE(cluster_step_trace) = {
                          .reads = CA_READS(CA_WANT(step_time, "*"), CA_WANT(capture_time, "*"))},
                         {.once = lay_out}, {.once = write_text}),
     .writes = CA_TABLES(&step_trace_table),
-    .charts =
-        CA_CHARTS({CA_STACKED_COLUMNS, CA_WORDS("Mean step time per rank"), &rank_step_table,
-                   .x = "rank", .values = "computing, communication_not_overlapped, free",
-                   .unit = "us", .is_headline = true},
-                  {CA_HEAT_MAP, CA_WORDS("Computing by rank and step"), &rank_step_table,
-                   .x = "rank", .y = "step", .values = "computing", .unit = "us",
-                   .note = CA_WORDS(
-                       "A dark column is a slow or overloaded rank; a dark row is a heavy step.")}),
+    .charts = CA_CHARTS({CA_STACKED_COLUMNS, CA_WORDS("Mean step time per rank"), &rank_step_table,
+                         .x = "rank", .values = "computing, communication_not_overlapped, free",
+                         .unit = "us", .is_headline = true},
+                        {CA_HEAT_MAP, CA_WORDS("Own time by rank and step"), &own_time_table,
+                         .x = "rank", .y = "step", .values = "own", .unit = "us",
+                         .note = CA_WORDS("Computing and free time. A dark column is a slow or "
+                                          "overloaded rank, and a dark row a heavy step.")}),
 };

@@ -241,7 +241,7 @@ CA_RECIPE(cluster_time_summary) = {
                         {.once = summarise}),
     .writes = CA_TABLES(&time_summary_table),
     .charts = CA_CHARTS(
-        {CA_STACKED_COLUMNS, CA_WORDS("Step time per rank"), &time_summary_table, .x = "rank",
+        {CA_STACKED_COLUMNS, CA_WORDS("Mean step time per rank"), &time_summary_table, .x = "rank",
          .values = "computation, exposed, exposed_memory, idle", .unit = "us"},
         {CA_STACKED_COLUMNS, CA_WORDS("Transfer and waiting per step"), &time_summary_table,
          .x = "rank", .values = "transmit, wait", .unit = "us",
