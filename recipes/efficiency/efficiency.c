@@ -26,6 +26,8 @@ CA_TABLE(rank_mfu, RANK_MFU_COLUMNS, .doc = "The steps of the main phase, for th
 
 /* Parts below this share of the step are in the table, but not worth a line. */
 static const double LEAST_SHOWN = 0.0005;
+/* The ranks are drawn only if one's MFU is off the mean by this share of it. */
+static const double LEAST_DIFFERENCE = 0.05;
 
 static void say_waterfall(struct ca_job *job, const struct step_efficiency *mean, bool is_drawn)
 {
@@ -36,16 +38,18 @@ static void say_waterfall(struct ca_job *job, const struct step_efficiency *mean
         {"idle", CA_T("The device is idle"), mean->idle},
         {"communication", CA_T("Exposed communication"), mean->communication},
         {"copy", CA_T("Exposed copies"), mean->copy},
-        {"other_kernels", CA_T("Kernels that are no matmuls"), mean->other_kernels},
+        {"other_kernels", CA_T("Kernels other than matmuls"), mean->other_kernels},
         {"uncounted", CA_T("Work that is not known"), mean->uncounted},
         {"below_peak", CA_T("Matmuls and attention below peak"), mean->below_peak},
         {"recompute", CA_T("Recomputation"), mean->recompute},
         {"mfu", CA_T("MFU"), mean->mfu},
     };
+    ca_say_where(job, is_drawn ? CA_TERMINAL_ONLY : CA_EVERYWHERE);
     struct ca_grid *grid =
         CA_SAY_GRID(job, CA_T("From the chip's peak to the MFU"), {CA_T("Part")},
                     {CA_T("Of the peak"), CA_UNIT_SHARE}, {CA_T("In a step"), CA_UNIT_US},
                     {CA_T("Left"), CA_UNIT_SHARE});
+    ca_say_where(job, CA_EVERYWHERE);
     if (is_drawn)
         CA_EMIT(job, fall, .part = CA_T("Peak"), .left = 100);
     double left = 1;
@@ -69,13 +73,44 @@ static void draw(struct ca_job *job, const struct step_efficiency *mean)
     ca_say_chart(job,
                  &(struct ca_chart){CA_STACKED_BARS, CA_WORDS("From the chip's peak to the MFU"),
                                     &fall_table, .x = "part", .values = "left, lost", .unit = "%"});
-    if (mean->rank < 2)
-        return;
-    CA_EACH (step_efficiency, step, job)
-        if (step->phase == mean->phase && CA_KNOWN(step->mfu))
-            CA_EMIT(job, rank_mfu, .rank = step->rank, .mfu = 100 * step->mfu);
-    ca_say_chart(job, &(struct ca_chart){CA_COLUMNS, CA_WORDS("MFU by rank"), &rank_mfu_table,
-                                         .x = "rank", .values = "mfu", .unit = "%"});
+    struct sum {
+        double mfu, steps;
+    };
+    struct ca_map ranks = CA_MAP(ca_scratch(job), struct sum);
+    CA_EACH (step_efficiency, step, job) {
+        if (step->phase != mean->phase || !CA_KNOWN(step->mfu))
+            continue;
+        CA_EMIT(job, rank_mfu, .rank = step->rank, .mfu = 100 * step->mfu);
+        struct sum *sum = ca_map_put(&ranks, CA_KEY(step->rank));
+        *sum = (struct sum){sum->mfu + step->mfu, sum->steps + 1};
+    }
+    bool differ = false;
+    CA_MAP_EACH (struct sum, sum, &ranks)
+        differ |= fabs(sum->mfu / sum->steps - mean->mfu) > LEAST_DIFFERENCE * mean->mfu;
+    if (differ && ranks.values.count > 1)
+        ca_say_chart(job, &(struct ca_chart){CA_COLUMNS, CA_WORDS("MFU by rank"), &rank_mfu_table,
+                                             .x = "rank", .values = "mfu", .unit = "%"});
+}
+
+static void say_basis(struct ca_job *job, const struct step_efficiency *mean)
+{
+    size_t ranks = ca_run(job)->rank_count;
+    if (!CA_KNOWN(mean->peak_tflops))
+        ca_say_note(job,
+                    CA_T("The peak of the chip (%s) is not known, so there are rates but no "
+                         "shares. State it with --peak_tflops."),
+                    ca_or(mean->chip, CA_T("the capture does not name it")));
+    else if (!CA_FIRST(step_efficiency, job)->chip && !ca_option_set(job, "peak_tflops"))
+        ca_say_note(job, CA_T("The capture does not name the chip. Its peak follows from the "
+                              "number of its cube cores and their clock."));
+    if ((size_t)mean->rank < ranks)
+        ca_say_note(job,
+                    CA_T("These figures are of the %d of %zu ranks that have kernels with shapes, "
+                         "so they can differ from the mean step of all ranks."),
+                    mean->rank, ranks);
+    const char *caveats = ca_step_caveats(ca_scratch(job), CA_ROWS(step_budget, job));
+    if (caveats)
+        ca_say_note(job, "%s", caveats);
 }
 
 static void say_phase(struct ca_job *job, const struct step_efficiency *mean, bool is_main)
@@ -92,30 +127,15 @@ static void say_phase(struct ca_job *job, const struct step_efficiency *mean, bo
                     .remark = ca_format(arena, CA_T("%.4g TFLOP a rank, in a step of %s"),
                                         mean->flops / 1e12,
                                         ca_quantity_text(arena, mean->step_us, CA_UNIT_US)));
-    CA_SAY_QUANTITY(job, .id = "covered", .label = CA_T("Covered"), .value = mean->covered,
-                    .unit = CA_UNIT_SHARE, .remark = CA_T("of the compute time has known work"));
+    CA_SAY_QUANTITY(job, .id = "covered", .label = CA_T("Compute time whose work is known"),
+                    .value = mean->covered, .unit = CA_UNIT_SHARE);
+    if (is_main)
+        say_basis(job, mean);
     if (!CA_KNOWN(mean->mfu))
         return;
     say_waterfall(job, mean, is_main);
     if (is_main)
         draw(job, mean);
-}
-
-static void say_basis(struct ca_job *job, const struct step_efficiency *mean)
-{
-    size_t ranks = ca_run(job)->rank_count;
-    if (!CA_KNOWN(mean->peak_tflops))
-        ca_say_note(job,
-                    CA_T("The peak of the chip (%s) is not known, so there are rates but no "
-                         "shares. State it with --peak_tflops."),
-                    ca_or(mean->chip, CA_T("the capture does not name it")));
-    if ((size_t)mean->rank < ranks)
-        ca_say_note(job,
-                    CA_T("The means are over the %d of %zu ranks that have kernels with shapes."),
-                    mean->rank, ranks);
-    const char *caveats = ca_step_caveats(ca_scratch(job), CA_ROWS(step_budget, job));
-    if (caveats)
-        ca_say_note(job, "%s", caveats);
 }
 
 static bool summarise(struct ca_job *job)
@@ -138,8 +158,6 @@ static bool summarise(struct ca_job *job)
     if (!first)
         ca_say(job, CA_T("The MFU is not known: no step has FLOPs that could be counted."));
     roofline_say(job);
-    if (first)
-        say_basis(job, first);
     return true;
 }
 

@@ -1,5 +1,7 @@
 #include "efficiency/roofline.h"
 
+#include "common/class_words.h"
+
 enum { SHOWN_OPERATORS = 10, DRAWN_OPERATORS = 200, NAMED_OPERATORS = 3 };
 
 CA_DEFINE_TABLE(
@@ -89,7 +91,9 @@ static void say_longest(struct ca_job *job, double all_us)
         {CA_T("Of compute"), CA_UNIT_SHARE}, {CA_T("Rate")}, {CA_T("Of its roof"), CA_UNIT_SHARE});
     struct ca_rows longest = CA_ROWS(operator_roofline, job);
     longest.count = CA_MIN(longest.count, SHOWN_OPERATORS);
+    bool lacks_bandwidth = false;
     CA_EACH (operator_roofline, row, longest) {
+        lacks_bandwidth |= ca_same_text(row->bound, "memory") && !CA_KNOWN(row->peak_bandwidth);
         const char *rate = CA_KNOWN(row->flops)
                                ? ca_quantity_text(arena, row->tflops, CA_UNIT_TFLOP_PER_S)
                                : ca_quantity_text(arena, row->bandwidth, CA_UNIT_GB_PER_S);
@@ -100,6 +104,9 @@ static void say_longest(struct ca_job *job, double all_us)
                                   ? fmax(row->bandwidth_share, row->peak_share)
                                   : row->peak_share));
     }
+    if (lacks_bandwidth)
+        ca_say_note(job, CA_T("The bandwidth of the chip's memory is not known, and so neither is "
+                              "the roof of an operator that memory limits."));
 }
 
 static void draw_roof(struct ca_job *job, const struct operator_roofline *row, double least,
@@ -117,35 +124,48 @@ static void draw_roof(struct ca_job *job, const struct operator_roofline *row, d
                 .tflops = row->peak_tflops * fmin(corners[i] / ridge, 1));
 }
 
+/* `roof` is a row whose roof is drawn, or NULL. */
+static const char *describe_chart(struct ca_arena *arena, const struct operator_roofline *roof)
+{
+    struct ca_buffer text = {.arena = arena};
+    ca_put(&text, CA_T("Each point is a matmul, convolution or attention with one set of shapes; "
+                       "other operators are not drawn."));
+    if (roof)
+        ca_put(&text,
+               roof->roof_bandwidth > 0
+                   ? CA_T(" Under the slope, memory limits it; under the flat roof, arithmetic.")
+                   : CA_T(" The line is the chip's peak."));
+    if (roof && roof->roof_bandwidth > 0 && !CA_KNOWN(roof->peak_bandwidth))
+        ca_put(&text, CA_T(" The slope is an estimate, from what the largest calls reach."));
+    return ca_buffer_text(&text);
+}
+
 static void draw(struct ca_job *job)
 {
-    const struct operator_roofline *roofs[CA_OTHER_NUMBERS] = {0};
+    const struct operator_roofline *roofs[CA_OTHER_NUMBERS] = {0}, *any_roof = NULL;
     double least = INFINITY, most = 0;
     size_t drawn = 0;
     CA_EACH (operator_roofline, row, job) {
         double intensity = row->flops / row->bytes;
         if (!(row->tflops > 0 && isfinite(intensity)) || drawn++ >= DRAWN_OPERATORS)
             continue;
-        CA_EMIT(job, point, .series = ca_kernel_class_labels[row->class],
+        CA_EMIT(job, point, .series = class_words((size_t)row->class),
                 .label = ca_format(ca_scratch(job), "%s %s", row->name,
                                    ca_shapes_text(ca_scratch(job), row->input_shapes)),
                 .intensity = intensity, .tflops = row->tflops);
         least = fmin(least, intensity);
         most = fmax(most, intensity);
         if (CA_KNOWN(row->dtype) && row->peak_tflops > 0 && !roofs[row->dtype])
-            roofs[row->dtype] = row;
+            any_roof = roofs[row->dtype] = row;
     }
     for (size_t type = 0; type < CA_COUNT(roofs); type++)
         if (roofs[type])
             draw_roof(job, roofs[type], least, most);
     if (drawn)
-        ca_say_chart(
-            job,
-            &(struct ca_chart){
-                CA_LOG_SCATTER, CA_WORDS("Roofline"), &point_table, .x = "intensity", .y = "series",
-                .values = "tflops", .unit = "TFLOP/s", .label = "label",
-                .note = CA_WORDS("Each point is an operator with one set of shapes. Under the "
-                                 "slope, memory limits it; under the flat roof, arithmetic.")});
+        ca_say_chart(job, &(struct ca_chart){CA_LOG_SCATTER, CA_WORDS("Roofline"), &point_table,
+                                             .x = "intensity", .y = "series", .values = "tflops",
+                                             .unit = "TFLOP/s", .label = "label",
+                                             .note = describe_chart(ca_scratch(job), any_roof)});
 }
 
 /* Such calls' share of the compute time, and the operators among them that take longest. */
@@ -169,18 +189,21 @@ static void add_doubt(struct ca_arena *arena, struct doubt *doubt,
 
 static void say_doubts(struct ca_job *job, double all_us)
 {
-    static const double LEAST_TOLD = 0.01;
+    /* Of the compute time: all doubts together, and then each, so that the notes add up. */
+    static const double LEAST_TOLD = 0.01, LEAST_SHOWN = 0.001;
     struct ca_arena *arena = ca_scratch(job);
     struct doubt doubts[CA_ABOVE_PEAK + 1] = {0};
     CA_EACH (operator_roofline, row, job)
         add_doubt(arena, &doubts[row->count], row);
+    double doubtful_us = all_us - doubts[CA_COUNTED].us;
     for (int32_t kind = CA_AT_LEAST; kind <= CA_ABOVE_PEAK; kind++) {
         const struct doubt *doubt = &doubts[kind];
-        if (!doubt->calls || (doubt->us < LEAST_TOLD * all_us && kind != CA_ABOVE_PEAK))
+        bool is_small = doubtful_us < LEAST_TOLD * all_us || doubt->us < LEAST_SHOWN * all_us;
+        if (!doubt->calls || (is_small && kind != CA_ABOVE_PEAK))
             continue;
         struct ca_buffer list = {.arena = arena};
         CA_FOR (name, &doubt->names)
-            ca_put_item(&list, ", ", ca_format(arena, "%.60s", ca_or(*name, "?")));
+            ca_put_item(&list, CA_T(", "), ca_format(arena, "%.60s", ca_or(*name, "?")));
         const char *share = ca_quantity_text(arena, ca_ratio(doubt->us, all_us), CA_UNIT_SHARE),
                    *names = ca_buffer_text(&list);
         if (kind == CA_AT_LEAST)
@@ -194,10 +217,11 @@ static void say_doubts(struct ca_job *job, double all_us)
                              "a skipped gradient would not be recorded."),
                         share, names);
         else if (kind == CA_NO_SHAPES && doubt->us < all_us / 2)
-            ca_say_note(job,
-                        CA_T("%s of the compute time (%s) has no shapes. record_shapes=True gives "
-                             "none to kernels that a graph replays or that no operator launches."),
-                        share, names);
+            ca_say_note(
+                job,
+                CA_T("%s of the compute time (%s) has no shapes. Even with record_shapes=True, a "
+                     "kernel has none if a graph replays it or no operator launches it."),
+                share, names);
         else if (kind == CA_NO_SHAPES)
             ca_say_note(job,
                         CA_T("%s of the compute time has no shapes, and so no FLOPs. Profile with "

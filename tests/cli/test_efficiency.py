@@ -220,3 +220,15 @@ def test_a_list_of_tensors_is_shown_whole_and_no_rate_passes_the_memorys(cluster
     assert "1x1x768, 1x25088x768" in result.stdout
     assert result.select("SELECT bytes, gb_per_s FROM OperatorRoofline WHERE operator = 'aten::gelu'") == [
         (4 * SIDE**2, None)]
+
+
+def test_the_ranks_are_drawn_only_if_they_differ(clusteran, data):
+    for tflops, is_drawn in (400, False), (200, True):
+        for rank in range(2):
+            job = GpuJob(rank, 2)
+            with job.step():
+                job.mm(SIDE, SIDE, SIDE, tflops if rank else 400)
+            job.write(data)
+        result = clusteran.run("efficiency", data, "--export_type", "html")
+        page = (result.directory / "cluster_analysis.html").read_text()
+        assert ("MFU by rank" in page) == is_drawn and page.count("peak to the MFU (%)</h3>") == 1

@@ -189,15 +189,15 @@ void ca_say_mfu(struct ca_job *job, const struct step_efficiency *mean)
     const char *rate =
                    ca_quantity_text(arena, mean->flops / mean->step_us / 1e6, CA_UNIT_TFLOP_PER_S),
                *peak = ca_quantity_text(arena, mean->peak_tflops, CA_UNIT_TFLOP_PER_S);
-    CA_SAY_QUANTITY(
-        job, .id = "mfu", .label = CA_T("MFU"), .value = mean->mfu, .unit = CA_UNIT_SHARE,
-        .remark =
-            ca_format(arena,
-                      uncounted_share(mean) > NOTICEABLE
-                          ? CA_T("at least: %s of %s, without the kernels whose work is unknown")
-                          : CA_T("%s of a peak of %s"),
-                      rate, peak),
-        .is_headline = true);
+    CA_SAY_QUANTITY(job, .id = "mfu", .label = CA_T("MFU"), .value = mean->mfu,
+                    .unit = CA_UNIT_SHARE,
+                    .remark = ca_format(arena,
+                                        uncounted_share(mean) > NOTICEABLE
+                                            ? CA_T("model FLOPs utilisation: %s of a peak of %s; "
+                                                   "uncounted kernels would add to it")
+                                            : CA_T("model FLOPs utilisation: %s of a peak of %s"),
+                                        rate, peak),
+                    .is_headline = true);
 }
 
 static bool map(struct ca_job *job, const struct ca_rank *rank)
