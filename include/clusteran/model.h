@@ -330,7 +330,7 @@ CA_DECLARE_TABLE(rank_place, CA_RANK_PLACE_COLUMNS);
     COL(i32, rank, "Rank")                                                                         \
     COL(i32, reference, "The rank whose clock it is aligned with; itself if nothing joins it")     \
     COL(ns, offset_ns, "How far its clock is ahead of that one at its first step")                 \
-    COL(f64, error_ns, "Standard error of the offset")                                             \
+    COL(f64, error_ns, "How uncertain offset_ns is: its standard error")                           \
     COL(f64, drift_ppm, "How much faster its clock runs")                                          \
     COL(ns, start, "Of its first step", .hidden = true)
 CA_DECLARE_TABLE(rank_clock, CA_RANK_CLOCK_COLUMNS);

@@ -143,21 +143,30 @@ bool ca_check_peak_option(struct ca_job *job);
     COL(i32, rank, "Rank")                                                                         \
     COL(i32, step, "Step number; NULL where the whole capture counts as one step")                 \
     COL(phase, phase, "prefill, decode or mixed, for a server's step")                             \
-    COL(f64, step_us, "As in StepBudget", .unit = "us")                                            \
-    COL(f64, flops, "The model's: matmuls, convolutions and attention, without recomputation")     \
-    COL(f64, mfu, "The share of the step that they take at the chip's peak")                       \
-    COL(f64, covered, "The share of the compute time whose work is known")                         \
-    COL(f64, hardware_flops, "With recomputation")                                                 \
-    COL(f64, hfu, "Likewise")                                                                      \
-    COL(f64, idle, "A share of the step. This, the next six and mfu add up to 1")                  \
-    COL(f64, communication, "Communication that no compute hides")                                 \
-    COL(f64, copy, "Copies that nothing hides")                                                    \
-    COL(f64, other_kernels, "Kernels that are no matmuls, convolutions or attention")              \
-    COL(f64, uncounted, "Those that may be but whose FLOPs are unknown, and missing records")      \
-    COL(f64, recompute, "Forward work that the backward pass repeats")                             \
-    COL(f64, below_peak, "What the counted ones take longer than at the peak")                     \
-    COL(f64, peak_tflops, "The chip's, for 16-bit numbers", .unit = "TFLOP/s")                     \
-    COL(str, chip, "Its name")
+    COL(f64, step_us, "The step's length", .unit = "us")                                           \
+    COL(f64, flops,                                                                                \
+        "Floating-point operations of the model's matmuls, convolutions and attention, without "   \
+        "recomputation")                                                                           \
+    COL(f64, mfu,                                                                                  \
+        "Model FLOPs utilisation: the share of the step, from 0 to 1, that those would take at "   \
+        "the chip's peak")                                                                         \
+    COL(f64, covered,                                                                              \
+        "The share of the compute time, from 0 to 1, in kernels whose FLOPs or bytes are known")   \
+    COL(f64, hardware_flops, "The same operations as flops, with recomputation")                   \
+    COL(f64, hfu, "Hardware FLOPs utilisation: like mfu, with recomputation")                      \
+    COL(f64, idle,                                                                                 \
+        "The share of the step in which nothing runs. This, the next six and mfu add up to 1")     \
+    COL(f64, communication, "The share in communication that no compute hides")                    \
+    COL(f64, copy, "The share in copies that nothing hides")                                       \
+    COL(f64, other_kernels, "The share in kernels other than matmuls, convolutions and attention") \
+    COL(f64, uncounted,                                                                            \
+        "The share in kernels that may do matrix work but whose FLOPs are unknown, and in "        \
+        "missing records")                                                                         \
+    COL(f64, recompute, "The share in forward work that the backward pass repeats")                \
+    COL(f64, below_peak,                                                                           \
+        "The share that matmuls, convolutions and attention lose by running below the peak")       \
+    COL(f64, peak_tflops, "The chip's peak for 16-bit numbers", .unit = "TFLOP/s")                 \
+    COL(str, chip, "The chip's name")
 CA_DECLARE_TABLE(step_efficiency, CA_STEP_EFFICIENCY_COLUMNS);
 
 /* A row for each of the rank's step windows, if it has kernels. Read those and `activity`. */

@@ -5,38 +5,53 @@
 #include <clusteran/work.h>
 
 #define DIAGNOSIS_COLUMNS(COL)                                                                     \
-    COL(i32, finding, "1 is the largest gain, of the phase that takes the most time")              \
+    COL(i32, finding,                                                                              \
+        "Its place in this table, by gain. The verdict numbers the rows of Diagnosis and "         \
+        "Bottleneck together")                                                                     \
     COL(str, cause,                                                                                \
         "slow_compute, slow_host, dataloader, gc, slow_link, stage_imbalance, load_imbalance or "  \
         "slow_node")                                                                               \
     COL(str, ranks, "The ranks at fault, as 3 or 8,9,10")                                          \
     COL(str, host, "Their host, if they share one")                                                \
-    COL(str, steps, "The steps that it hit, in the same form")                                     \
+    COL(str, steps, "The numbers of the steps in which it shows, as 2,3")                          \
     COL(f64, gain_us, "Mean step time won by fixing this alone", .unit = "us")                     \
-    COL(f64, gain_pct, "The same, as a share of the mean step", .unit = "%")                       \
+    COL(f64, gain_pct, "The gain as a share of the mean step", .unit = "%")                        \
     COL(str, confidence, "high, medium or low")                                                    \
     COL(str, evidence, "What the traces show")                                                     \
     COL(str, advice, "The next thing to do")                                                       \
-    COL(f64, gain_last_us, "Won by fixing it after all the other findings", .unit = "us")          \
-    COL(f64, gain_per_hit_us, "Won in each step that it hit", .unit = "us")                        \
-    COL(f64, gain_rebalanced_us, "For an imbalance: won by spreading the work", .unit = "us")      \
-    COL(f64, excess_us, "Mean time a step over the reference, on the worst rank", .unit = "us")    \
-    COL(str, victims, "The other ranks that would wait less")                                      \
+    COL(f64, gain_last_us,                                                                         \
+        "Mean step time won by fixing it once the other findings of this table are fixed",         \
+        .unit = "us")                                                                              \
+    COL(f64, gain_per_hit_us, "Time won in each of the steps in which it shows", .unit = "us")     \
+    COL(f64, gain_rebalanced_us,                                                                   \
+        "For an imbalance: mean step time won by spreading the extra work over all ranks, where "  \
+        "gain_us removes it",                                                                      \
+        .unit = "us")                                                                              \
+    COL(f64, excess_us,                                                                            \
+        "How much longer than its peers or the baseline the worst rank takes in a mean step; not " \
+        "all of that need delay the job",                                                          \
+        .unit = "us")                                                                              \
+    COL(str, victims, "The other ranks that would wait less once it is fixed")                     \
     COL(phase, phase, "Of a server: the steps that the finding and its gains are about")           \
     COL(str, finer_cause,                                                                          \
-        "What a slow host or a heavy stage spends the time on, as in Bottleneck")                  \
-    COL(str, source, "Of that: the operator, and the user's Python if stacks are recorded")        \
+        "What a slow host or a heavy stage spends the time on, such as host_work or "              \
+        "unfused_elementwise")                                                                     \
+    COL(str, source,                                                                               \
+        "Where that time goes: the operator, and the user's Python if stacks are recorded")        \
     COL(str, title, "For people", .hidden = true)                                                  \
     COL(i32, is_bound, "A fix wins at most the gain", .hidden = true)
 CA_DECLARE_TABLE(diagnosis, DIAGNOSIS_COLUMNS);
 
 #define BOTTLENECK_COLUMNS(COL)                                                                    \
-    COL(i32, finding, "1 is the largest gain, of the phase that takes the most time")              \
+    COL(i32, finding,                                                                              \
+        "Its place in this table, by gain. The verdict numbers the rows of Diagnosis and "         \
+        "Bottleneck together")                                                                     \
     COL(str, cause, "Such as launch_bound, host_sync or exposed_communication")                    \
     COL(phase, phase, "Of a server: the steps that the finding and its gain are about")            \
     COL(f64, gain_us, "Mean step time won by the fix; time is claimed once", .unit = "us")         \
-    COL(f64, gain_pct, "The same, as a share of the mean step", .unit = "%")                       \
-    COL(str, gain_kind, "estimate, or bound where a fix can win only part")                        \
+    COL(f64, gain_pct, "The gain as a share of the mean step", .unit = "%")                        \
+    COL(str, gain_kind,                                                                            \
+        "estimate if a fix should win about the gain; bound if it wins at most that")              \
     COL(str, confidence, "high, medium or low")                                                    \
     COL(str, source, "The operator, and the user's Python if stacks are recorded")                 \
     COL(str, evidence, "What the traces show")                                                     \
@@ -50,14 +65,14 @@ CA_DECLARE_TABLE(bottleneck, BOTTLENECK_COLUMNS);
     COL(phase, phase, "Of a server's step")                                                        \
     COL(ns, start_ns, "Where the row before ended, on the rank's own clock")                       \
     COL(ns, end_ns, "When the path left it")                                                       \
-    COL(f64, time_us, "From the one to the other", .unit = "us")                                   \
-    COL(ns, delay_ns, "The first part of that, before the kernel or call began")                   \
+    COL(f64, time_us, "From start_ns to end_ns", .unit = "us")                                     \
+    COL(ns, delay_ns, "The part of time_us that passed before the kernel or call began")           \
     COL(str, kind,                                                                                 \
         "compute, communication or copy; on the host dispatch, host_work, dataloader, "            \
         "gc, allocator, sync, or held by a queue; step for the rest of a step")                    \
-    COL(kernel_class, class, "Of a kernel")                                                        \
+    COL(kernel_class, class, "What a kernel computes, such as matmul")                             \
     COL(str, name, "Of the kernel, or of the call that ends it")                                   \
-    COL(str, source, "As in Bottleneck")
+    COL(str, source, "The operator, and the user's Python if stacks are recorded")
 CA_DECLARE_TABLE(rank_path, RANK_PATH_COLUMNS);
 
 #define CRITICAL_RUN_COLUMNS(COL)                                                                  \
@@ -65,9 +80,12 @@ CA_DECLARE_TABLE(rank_path, RANK_PATH_COLUMNS);
     COL(i32, rank, "The rank that the job was waiting for")                                        \
     COL(ns, start_ns, "When the path came to it, on the aligned clock")                            \
     COL(ns, end_ns, "When the path left it")                                                       \
-    COL(i32, released_by, "The rank that it had waited for; NULL if the path was here already")    \
-    COL(str, via, "The role of the group in which it waited")                                      \
-    COL(str, mostly, "The largest of the next six")                                                \
+    COL(i32, released_by,                                                                          \
+        "The rank that this one had been waiting for until start_ns; NULL if the path was here "   \
+        "already")                                                                                 \
+    COL(str, via, "The role of the communication group in which it waited, such as tp or pp")      \
+    COL(str, mostly,                                                                               \
+        "What takes most of the stretch: compute, transfer, gc, dataloader, host or other")        \
     COL(f64, compute_us, "Computing", .unit = "us")                                                \
     COL(f64, transfer_us, "Moving data", .unit = "us")                                             \
     COL(f64, gc_us, "Idle during garbage collection", .unit = "us")                                \

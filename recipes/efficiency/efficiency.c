@@ -4,9 +4,9 @@
 
 #define WATERFALL_COLUMNS(COL)                                                                     \
     COL(phase, phase, "NULL for steps that are not a server's")                                    \
-    COL(str, part, "A share of StepEfficiency; the last is mfu")                                   \
-    COL(f64, share, "Of the chip's peak, and of the step; those of a phase add up to 1")           \
-    COL(f64, time_us, "Of the mean step", .unit = "us")                                            \
+    COL(str, part, "Where the time goes, named as the columns of StepEfficiency; the last is mfu") \
+    COL(f64, share, "Its share of the chip's peak, and of the step; those of a phase add up to 1") \
+    COL(f64, time_us, "Its time in the mean step", .unit = "us")                                   \
     COL(f64, remaining, "The share of the peak that is left after it; for mfu, itself")
 CA_TABLE(
     waterfall, WATERFALL_COLUMNS, .name = "EfficiencyWaterfall",

@@ -5,20 +5,26 @@
 #include <clusteran/work.h>
 
 #define OPERATOR_COLUMNS(COL)                                                                      \
-    COL(str, name, "On Ascend, the kernel's type", .name = "operator")                             \
+    COL(str, name, "The operator; on Ascend, the kernel's type", .name = "operator")               \
     COL(kernel_class, class, "What it computes")                                                   \
     COL(str, input_shapes, "As the profiler spells them")                                          \
     COL(number_type, dtype, "What it computes in")                                                 \
-    COL(i64, calls, "On all ranks")                                                                \
-    COL(f64, time_us, "Of their kernels", .unit = "us")                                            \
-    COL(f64, flops, "Of all those calls; NULL unless it is a matmul, convolution or attention")    \
-    COL(f64, bytes, "Of all those calls: each input read and each output written once")            \
+    COL(i64, calls, "Its calls, on all ranks")                                                     \
+    COL(f64, time_us, "The time of those calls' kernels", .unit = "us")                            \
+    COL(f64, flops,                                                                                \
+        "Floating-point operations of all calls; NULL unless it is a matmul, convolution or "      \
+        "attention")                                                                               \
+    COL(f64, bytes, "Bytes of all calls: each input read and each output written once")            \
     COL(f64, tflops, "FLOPs over time", .unit = "TFLOP/s")                                         \
-    COL(f64, peak_share, "That over the chip's peak for the type, from 0 to 1")                    \
+    COL(f64, peak_share, "tflops over the chip's peak for the type, from 0 to 1")                  \
     COL(str, bound, "compute or memory: which roof is the lower for its FLOPs per byte")           \
-    COL(f64, bandwidth, "Bytes over time", .name = "gb_per_s", .unit = "GB/s")                     \
-    COL(f64, bandwidth_share, "That over the memory's; NULL above 1, where a cache served it")     \
-    COL(count_kind, count, "How well its work is known")                                           \
+    COL(f64, bandwidth,                                                                            \
+        "Bytes over time; NULL above the memory's bandwidth, as when a cache serves it",           \
+        .name = "gb_per_s", .unit = "GB/s")                                                        \
+    COL(f64, bandwidth_share, "gb_per_s over the memory's bandwidth, from 0 to 1")                 \
+    COL(count_kind, count,                                                                         \
+        "How its FLOPs or bytes were counted: counted, at_least or at_most; or why not: "          \
+        "no_shapes, not_understood, padded or above_peak")                                         \
     COL(str, kernel, "The longest kernel of its first call")                                       \
     COL(f64, peak_tflops, "For its type", .hidden = true)                                          \
     COL(f64, peak_bandwidth, "The chip's", .hidden = true)                                         \
