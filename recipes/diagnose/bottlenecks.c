@@ -387,7 +387,7 @@ void dx_find_bottlenecks(struct dx_verdict *verdict)
             continue;
         add_bottleneck(verdict, *cause, &cost, false);
         /* It shrinks with the step that the other fixes leave. */
-        of_all += cost.gain * (1 - of_all / study->mean_step);
+        of_all += fmax(cost.gain_last, cost.gain) * (1 - of_all / study->mean_step);
     }
     CA_SORT(&verdict->bottlenecks, larger_gain_first);
     /* The examined ranks' joint gain also holds the causes that only explain a finding. */

@@ -360,12 +360,14 @@ def test_very_long_launches_in_many_places_are_first_uses(run, us, advice):
     assert advice in run(EagerJob().run(step)).rows("Bottleneck")[0]["advice"]
 
 
-@pytest.mark.parametrize("dp", [1, 4])
-def test_a_slow_rank_does_not_set_the_size_of_the_bubble(clusteran, dp):
-    def bubble(**faults):
-        result = clusteran.run("diagnose", simulate(tp=2, pp=4, dp=dp, steps=3, tokens=8192, **faults))
-        return result.select("SELECT gain_us FROM Bottleneck WHERE cause = 'pipeline_bubble'")[0][0]
-    assert bubble(faults=["slow_compute:1:1.5"]) == approx(bubble(), rel=0.1)
+def test_a_slow_rank_limits_what_the_bubble_wins_but_is_not_taken_for_its_stage(clusteran):
+    job = simulate(tp=2, pp=4, dp=4, steps=3, tokens=8192, faults=["slow_compute:1:1.5"], fixes=True)
+    result = clusteran.run("diagnose", job)
+    ((gain, evidence),) = result.select("SELECT gain_us, evidence FROM Bottleneck WHERE cause = 'pipeline_bubble'")
+    assert gain == approx(job.truth["fixes"]["pipeline_bubble"]["gain_us"], abs=0.03 * job.truth["step_us"])
+    ((wait,),) = result.select("SELECT avg(wait_ms) FROM DiagnosisRankStep")
+    assert float(evidence.split("busiest waits ")[1].split()[0]) == approx(wait, rel=0.1)
+    assert "Rank 1 is slow" in evidence
 
 
 @pytest.mark.parametrize("ranks_per_host", [2, 4])

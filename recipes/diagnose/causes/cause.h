@@ -46,7 +46,8 @@ struct dx_cost {
     double transfer;        /* that a fix hides; 0 for other costs */
     double transfer_factor; /* what it leaves of those groups' transfers */
 
-    double gain; /* set before `words` is called */
+    double gain;      /* set before `words` is called */
+    double gain_last; /* from `detect_in_job`: the gain once the ranks at fault are fixed */
 
     /* From `words`. Line feeds part several items of evidence or advice. */
     const char *title, *source, *evidence, *advice;

@@ -1,9 +1,10 @@
 /*
  * pipeline_bubble: stages wait for each other although they are balanced, while the pipeline fills
- * and drains. The busiest stage waits for nothing else but the ranks at fault, so the rest of its
- * wait is the bubble. It lasts as long as one micro-batch takes through the other stages, so the
- * fix, twice as many micro-batches of half the size, wins half of it. But the host then has twice
- * as many kernels to launch.
+ * and drains. The busiest rank waits for nothing else, so its wait is the bubble. That lasts as
+ * long as one micro-batch takes through the other stages, so the fix, twice as many micro-batches
+ * of half the size, wins half of it. But the host then has twice as many kernels to launch.
+ *
+ * A slow rank works through part of the bubble, so the fix wins less until that rank is fixed.
  */
 #include "diagnose/causes/cause.h"
 #include "diagnose/verdict.h"
@@ -19,16 +20,16 @@ static bool holds_others_up(const struct dx_verdict *verdict, const struct dx_ra
 }
 
 /* In ms a step. */
-struct wait {
-    double all, for_faults;
+struct waits {
+    double of_stage; /* the least of any stage, by the median of its ranks that are not at fault */
+    double of_culprit; /* the least of any rank at fault; unknown without one */
+    int32_t culprit;
 };
 
-/* Of the typical rank of the stage that waits least. A rank at fault waits less, and is left out.
- */
-static struct wait least_wait(const struct dx_verdict *verdict)
+static struct waits least_waits(const struct dx_verdict *verdict)
 {
     const struct dx_study *study = verdict->study;
-    struct wait least = {CA_NULL_REAL};
+    struct waits least = {CA_NULL_REAL, CA_NULL_REAL};
     CA_FOR (set, &study->peer_sets) {
         ca_f64_vec waits = {0};
         CA_FOR (peer, &set->peers) {
@@ -38,13 +39,13 @@ static struct wait least_wait(const struct dx_verdict *verdict)
                 count += (*peer)->budgets[step] != NULL;
             }
             if (!CA_KNOWN(sum))
-                return (struct wait){0};
-            if (holds_others_up(verdict, *peer))
-                least.for_faults = verdict->gain_of_all;
-            else if (count)
+                return (struct waits){0};
+            if (count && !holds_others_up(verdict, *peer))
                 CA_PUSH(study->arena, &waits, sum / count);
+            else if (count && !(least.of_culprit <= sum / count))
+                least = (struct waits){least.of_stage, sum / count, (*peer)->id};
         }
-        least.all = fmin(least.all, ca_median(&waits));
+        least.of_stage = fmin(least.of_stage, ca_median(&waits));
     }
     return least;
 }
@@ -81,27 +82,33 @@ static bool detect_in_job(const struct dx_verdict *verdict, struct dx_cost *cost
         is_pipeline &= (*finding)->cause != DX_STAGE_IMBALANCE;
     CA_EACH (dx_group, group, DX_ROWS(dx_group, study))
         is_megatron |= dx_is_megatron_role(group->role);
-    struct wait wait = is_pipeline ? least_wait(verdict) : (struct wait){0};
-    double bubble = wait.all - wait.for_faults;
+    struct waits waits = is_pipeline ? least_waits(verdict) : (struct waits){0};
+    double once_fixed = waits.of_stage - (CA_KNOWN(waits.of_culprit) ? verdict->gain_of_all : 0),
+           bubble = fmin(once_fixed, waits.of_culprit);
+    if (!(bubble > 0))
+        return false;
     *cost = (struct dx_cost){
         .is_bound = true, /* smaller micro-batches run less efficiently */
         .gain = bubble / 2 - added_host_time(study, bubble),
+        .gain_last = once_fixed / 2 - added_host_time(study, once_fixed),
         .title = CA_T("The stages wait while the pipeline fills and drains"),
         .source = CA_T("the pipeline's schedule"),
         .evidence = ca_format(arena, CA_T("Of %zu stages, even the busiest waits %s a step"),
-                              study->peer_sets.count, dx_ms_text(arena, wait.all)),
+                              study->peer_sets.count, dx_ms_text(arena, waits.of_stage)),
         .advice = is_megatron ? CA_T("Use more micro-batches (a lower --micro-batch-size), or "
                                      "interleave with --num-layers-per-virtual-pipeline-stage.")
                               : CA_T("Use more micro-batches, an interleaved schedule or fewer "
                                      "stages.")};
-    if (wait.for_faults > 0)
-        dx_add_line(arena, &cost->evidence,
-                    ca_format(arena,
-                              CA_T("%s of that is due to the ranks at fault, and is left out"),
-                              dx_ms_text(arena, wait.for_faults)));
+    if (bubble < 0.9 * once_fixed)
+        dx_add_line(
+            arena, &cost->evidence,
+            ca_format(
+                arena,
+                CA_T("Rank %d is slow and waits only %s, which limits the gain until it is fixed"),
+                waits.culprit, dx_ms_text(arena, bubble)));
     dx_add_line(arena, &cost->evidence,
                 CA_T("The gain is for twice as many micro-batches, of half the size"));
-    return bubble > 0;
+    return true;
 }
 
 const struct dx_shared_cause dx_pipeline_bubble_cause = {"pipeline_bubble",
