@@ -247,6 +247,7 @@ CA_RECIPE(diagnose_costs) = {
                          .reads = CA_READS(CA_GRAPH_READS, CA_WORK_READS, CA_WANT(activity, "*"),
                                            CA_WANT(memory_sample, "device, allocated_bytes"),
                                            CA_WANT(comm_call, "*"),
+                                           CA_WANT(comm_link, "group_name, src, dst, transport"),
                                            CA_WANT(comm_op, "bytes, dtype"),
                                            CA_WANT(comm_group, "group_name, role, ranks"))}),
 };

@@ -371,7 +371,8 @@ def test_a_slow_rank_limits_what_the_bubble_wins_but_is_not_taken_for_its_stage(
 
 
 @pytest.mark.parametrize("ranks_per_host", [2, 4])
-def test_only_a_group_that_spans_hosts_is_to_be_moved_onto_one(clusteran, ranks_per_host):
-    job = simulate(tp=1, pp=1, dp=4, moe=True, steps=3, ranks_per_host=ranks_per_host)
+@pytest.mark.parametrize("format", ["db", "kineto"])
+def test_only_a_group_that_spans_hosts_is_to_be_moved_onto_one(clusteran, format, ranks_per_host):
+    job = simulate(format, tp=1, pp=1, dp=4, moe=True, steps=3, ranks_per_host=ranks_per_host)
     ((advice,),) = clusteran.run("diagnose", job).select("SELECT advice FROM Bottleneck WHERE advice LIKE '%exchange%'")
     assert ("within one host" in advice) == (ranks_per_host == 2)

@@ -312,22 +312,37 @@ static const char *advise_for_gradients(const struct dx_probe *probe, const stru
                 "with FSDP, prefetch the parameters.");
 }
 
-/* Whether the rank has a group of that role, and all its members are known to be on its host. */
-static bool is_on_one_host(const struct dx_probe *probe, const struct role *role)
+static bool has_members_elsewhere(const struct dx_probe *probe, const struct comm_group *group)
 {
     struct ca_map neighbours = CA_MAP(probe->arena, bool);
     CA_EACH (rank_place, place, probe->job)
         if (place->host && ca_same_text(place->host, probe->rank->capture->host))
             ca_map_put(&neighbours, CA_KEY(place->rank));
-    size_t members = 0, near = 0;
+    ca_i32_vec members = ca_parse_ranks(probe->arena, group->ranks);
+    CA_FOR (member, &members)
+        if (!ca_map_get(&neighbours, CA_KEY(*member)))
+            return true;
+    return !members.count;
+}
+
+/* Whether the rank's groups of a role are known to lie on one host, by their links or members. */
+static bool is_on_one_host(const struct dx_probe *probe, const struct role *role)
+{
+    bool is_known = false;
     CA_EACH (comm_group, group, CA_ALL_ROWS(comm_group, probe->rank)) {
-        ca_i32_vec ranks =
-            ca_parse_ranks(probe->arena, group->role == role->name ? group->ranks : NULL);
-        members += ranks.count;
-        CA_FOR (rank, &ranks)
-            near += ca_map_get(&neighbours, CA_KEY(*rank)) != NULL;
+        if (group->role != role->name)
+            continue;
+        bool has_links = false, has_network = false;
+        CA_EACH (comm_link, link, CA_ALL_ROWS(comm_link, probe->rank)) {
+            has_links |= link->group_name == group->group_name && link->src != link->dst;
+            has_network |=
+                link->group_name == group->group_name && ca_same_text(link->transport, "RDMA");
+        }
+        if (has_links ? has_network : has_members_elsewhere(probe, group))
+            return false;
+        is_known = true;
     }
-    return members && near == members;
+    return is_known;
 }
 
 /* Adds to some advice that the group be moved onto one host, unless it is there. */
