@@ -357,7 +357,8 @@ def test_very_long_launches_in_many_places_are_first_uses(run, us, advice):
                 job.call("cudaLaunchKernel", job.host + us)
             model(job, 2, 50)
 
-    assert advice in run(EagerJob().run(step)).rows("Bottleneck")[0]["advice"]
+    row = run(EagerJob().run(step)).rows("Bottleneck")[0]
+    assert advice in row["advice"] and (row["source"] is None) == (advice == "CPU contention")
 
 
 def test_a_slow_rank_limits_what_the_bubble_wins_but_is_not_taken_for_its_stage(clusteran):

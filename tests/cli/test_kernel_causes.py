@@ -259,3 +259,20 @@ def test_a_loss_has_the_type_of_most_of_its_kernels(clusteran, data):
         npu_loss(job, fixed)
     (row,) = clusteran.run("diagnose", record(npu_loss_with_cast, False, data / "slow")[0]).rows("Bottleneck")
     assert "mostly in fp32" in row["evidence"]
+
+
+def test_a_stage_with_an_unfused_loss_is_still_to_be_rebalanced(clusteran, data):
+    first, last = GpuJob(0, 2), GpuJob(1, 2)
+    for _ in range(3):
+        with first.step(), last.step():
+            for job, collective in (first, "send"), (last, "recv"):
+                launch, start, end = job.place(100)
+                job.rank.comm(collective, "1", [0, 1], start, end, launch, role="pp")
+                job.mm(TOKENS, WIDTH, WIDTH, GPU_TFLOPS)
+            gpu_loss(last, False)
+            first.host = last.device
+    first.write(data)
+    last.write(data)
+    sql = "SELECT finer_cause, advice FROM Diagnosis WHERE cause = 'stage_imbalance'"
+    ((finer, advice),) = clusteran.run("diagnose", data).select(sql)
+    assert finer == "unfused_elementwise" and "Move layers" in advice and "fused cross-entropy" in advice

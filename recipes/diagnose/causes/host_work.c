@@ -102,6 +102,7 @@ static void words(const struct dx_probe *probe, struct dx_cost *cost)
                               ca_or(runtime.longest->name, "?")));
     dx_cite_sites(probe, cost, &sites);
     bool is_scattered = sites.count > MANY_SITES && sites.items->ms < ms / 2 &&
+                        dx_per_step(probe, longest) < ms / 4 &&
                         dx_per_step(probe, runtime.loading) <= ms / 2;
     cost->source = is_scattered ? NULL : cost->source;
     cost->advice = advise(probe, sites.items, &runtime, ms, is_scattered);
