@@ -154,7 +154,9 @@ static const char *describe_timeline(const struct dx_verdict *verdict, size_t la
                              "is room. ")
                       : CA_T("It shows rank %d, and some of its peers for contrast. "),
                   rank);
-    ca_put(&text, CA_T("Copies count as other."));
+    ca_put(&text, CA_T("Times are on the aligned clock."));
+    if (study->mean.copy_us > study->mean.step_us / SLICES)
+        ca_put(&text, CA_T(" Copies count as other."));
     return ca_buffer_text(&text);
 }
 
