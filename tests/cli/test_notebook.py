@@ -44,13 +44,13 @@ def test_a_notebook_draws_box_plots_and_ranks(clusteran):
 
 def test_a_notebook_draws_a_recipes_charts(clusteran):
     output = clusteran.run("all", simulate(dp=2, pp=2), "--export_type", "notebook").directory
-    assert [title[:-5] for title in drawn_by(output)[:2]] == ["Mean step time per rank", "Computing by rank and step"]
+    assert [title[:-5] for title in drawn_by(output)[:2]] == ["Mean step time per rank", "Own time by rank and step"]
 
 
 def test_a_notebook_draws_timelines(clusteran):
     output = clusteran.run("diagnose", simulate(dp=2, pp=2), "--export_type", "notebook").directory
     (notebook,) = output.rglob("stats.ipynb")
-    assert "Chain of blame (ms)" in drawn_by(notebook.parent)
+    assert "Critical path (ms)" in drawn_by(notebook.parent)
 
 
 def test_input_text_is_neither_code_nor_a_formula(clusteran, data):

@@ -51,14 +51,14 @@ def test_the_charts_hold_the_results_in_reading_order(small):
     assert [plot["kind"] for plot in (mean, steps, heat, links)] == ["stacked_bars", "stacked", "heat", "heat"]
     assert small.sections[-1] == "tables"
     assert (steps["unit"], cells(steps)["Computing", "11"], cells(steps)["Computing", "10"]) == ("ms", 80, 50)
-    assert {place for place, value in cells(heat).items() if value == 80} == {("1", "11"), ("2", "11")}
+    assert {place for place, value in cells(heat).items() if value == 81} == {("1", "11"), ("2", "11")}
     # The links that carried only a few bytes would look far slower than the slow one.
     assert cells(links) == {(str(rank), str((rank + 1) % 16)): 10 if rank == 5 else 100 for rank in range(16)}
     assert "20.0 GB/s" in links["caption"]
 
 
 def test_a_legend_does_not_contradict_the_unit_of_its_chart(clusteran):
-    plot = page_of(clusteran, "cluster_time_summary", simulate(dp=2, pp=2)).plots["Step time per rank"]
+    plot = page_of(clusteran, "cluster_time_summary", simulate(dp=2, pp=2)).plots["Mean step time per rank"]
     assert (plot["unit"], plot["series"]["labels"][0]) == ("ms", "Computation")
 
 
@@ -68,10 +68,10 @@ def diagnosed(clusteran):
 
 
 def test_the_verdict_comes_first_and_its_evidence_next(diagnosed):
-    assert diagnosed.sections[:4] == ["overview", "diagnose", "explorer", "cluster_step_trace"]
+    assert diagnosed.sections[:3] == ["overview", "diagnose", "explorer"]
     assert re.search(r'<article class="finding" data-ranks="5"[^>]*><h3>1\. ', diagnosed.text)
-    plots = list(diagnosed.plots.values())[:6]
-    assert [plot["kind"] for plot in plots] == ["stacked_bars", "stacked", "heat", "heat", "gantt", "gantt"]
+    plots = list(diagnosed.plots.values())[:5]
+    assert [plot["kind"] for plot in plots] == ["stacked_bars", "stacked", "heat", "gantt", "gantt"]
 
 
 def test_the_page_says_which_job_it_is(diagnosed):
@@ -87,20 +87,20 @@ def test_a_part_of_the_step_has_one_colour_in_all_charts(diagnosed):
         for label, color in zip(labels, plot["palette"] if plot["kind"] != "heat" else []):
             colors.setdefault(label.lower().replace("computing", "compute"), set()).add(color)
     assert {"compute", "transfer", "wait"} <= set(colors) and all(len(each) == 1 for each in colors.values())
-    assert len({*colors["compute"], *colors["transfer"], *colors["wait"], *colors["free"]}) == 4
+    assert len({*colors["compute"], *colors["transfer"], *colors["wait"], *colors["idle: host"]}) == 4
 
 
 @pytest.mark.parametrize("mode", ["all", "all,diagnose"])
 def test_links_between_hosts_are_slower_but_not_faulty(clusteran, mode):
-    page = page_of(clusteran, mode, simulate(dp=4, pp=2))
+    page = page_of(clusteran, mode, simulate(dp=4, pp=2, faults=["slow_link:6:4"]))
     links = page.plots["Link bandwidth"]
     assert "HCCS" in links["caption"] and "RDMA" in links["caption"] and page.text.count("<h3>Link bandwidth") == 1
-    assert min(cells(links).values()) > 80 and (links["good"], links["bad"]) == (100, 50)
+    assert all("6" in ends for ends, share in cells(links).items() if share < 80) and links["good"] == 100
 
 
 def test_a_browser_draws_the_chain_of_blame_through_the_slow_rank(diagnosed):
     assert "rank 5\n" in diagnosed.evaluate(POINT + """
-        const chain = charts[5], longest = chain.painted[0];
+        const chain = charts[4], longest = chain.painted[0];
         fire(chain, "mousemove", longest.left + longest.width / 2, longest.top + longest.height / 2);
         return tooltip.textContent;
     """)
@@ -119,7 +119,7 @@ def test_a_large_job_fits_and_keeps_its_outliers(large):
     assert large.path.stat().st_size < 10_000_000
     _, steps, heat, links = large.plots.values()
     assert len(steps["x"]["labels"]) == 4096
-    assert {x for (_, x), value in cells(heat).items() if value == 80} == {"2730-2731"}
+    assert {x for (_, x), value in cells(heat).items() if value == 81} == {"2730-2731"}
     assert "greatest" in heat["caption"]
     assert min(cells(links).items(), key=lambda item: item[1]) == (("1234", "1235"), 10)
     table = large.tables["ClusterStepTraceTime"]

@@ -66,7 +66,7 @@ def test_tables_have_frozen_headers_filters_units_and_fitted_columns(small):
 def test_heat_maps_are_red_where_things_are_bad(small):
     _, book = small
     assert heat_map(book["Link bandwidth"])["5", "6"] == 10
-    for name, red_at in ("Link bandwidth", 10), ("Computing by rank and step", 80):
+    for name, red_at in ("Link bandwidth", 10), ("Own time by rank and step", 81):
         (area,) = book[name].conditional_formatting
         scale = area.rules[0].colorScale
         assert [float(stop.val) for stop, color in zip(scale.cfvo, scale.color) if color.rgb == "FFD7402B"] == [red_at]
@@ -76,7 +76,7 @@ def test_a_slow_rank_is_not_averaged_away_in_a_large_job(clusteran, data):
     write_job(data, 512, slow_rank=301, slow_link=77)
     _, book = workbook_of(clusteran, "all", data)
     assert chart_data(book, "Mean step time per rank (ms)")["301", "Computing"] == 80
-    assert heat_map(book["Computing by rank and step"])["1", "296-303"] == 80
+    assert heat_map(book["Own time by rank and step"])["1", "296-303"] == 81
     assert heat_map(book["Link bandwidth"])["72-79", "72-79"] == 10
 
 
@@ -88,7 +88,7 @@ def test_the_verdict_opens_the_summary_and_a_timeline_is_painted(clusteran):
     assert "rank 5" in summary[first] and summary[first + 2] == "Gain" and summary.index("Tables") > first
     assert book.sheetnames[:3] == ["Summary", "Analyses", "Diagnosis"]
     painted = {row[0].value: sum(cell.fill.patternType == "solid" for cell in row[1:])
-               for row in book["Chain of blame"].iter_rows(min_row=5)}
+               for row in book["Critical path"].iter_rows(min_row=5)}
     assert max(painted, key=painted.get) == "5"
 
 
@@ -139,5 +139,5 @@ def test_a_column_of_whole_numbers_has_one_format(clusteran):
 
 def test_one_rank_is_not_compared_with_itself(clusteran):
     _, book = workbook_of(clusteran, "diagnose,all", simulate(tp=2, dp=2, steps=1, rank_list=0))
-    assert "Pipeline" in book.sheetnames
-    assert not {"Chain of blame", "Own time by rank and step", "Computing by rank and step"} & set(book.sheetnames)
+    assert "Timeline" in book.sheetnames
+    assert not {"Critical path", "Own time by rank and step"} & set(book.sheetnames)
