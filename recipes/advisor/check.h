@@ -52,10 +52,17 @@ struct adv_traffic {
     struct adv_flow sdma, rdma;
 };
 
+/* The few distinct names of a large table. Checks ask about these, and look only at their rows. */
+struct adv_names {
+    ca_str_vec distinct;
+    int32_t *of_rows; /* a place among those for each of the table's rows in the chosen time */
+};
+
 /* What the checks of one rank share. */
 struct adv_facts {
     CA_VEC(struct adv_kernel) kernels; /* by start, without copies */
     ca_ns kernel_time;
+    struct adv_names op_names, call_names;
     bool has_ratios;
     bool has_operators;        /* of a framework, not just a user's ranges */
     bool has_api_calls;        /* into AscendCL, CUDA or HIP, not just launches of nodes */
@@ -139,6 +146,8 @@ void adv_end_check(const struct adv_check *check);
 
 /* facts.c */
 struct adv_facts adv_gather_facts(struct ca_job *job, const struct ca_rank *rank);
+struct adv_names adv_names_of(struct ca_arena *arena, const struct ca_rank *rank,
+                              const struct ca_table *table);
 #define ADV_KIND(activity_kind) (1U << (activity_kind))
 /* The activity of some ADV_KINDs in the steps that have no flaw, or in all if each has one. */
 ca_intervals adv_sound_activity(const struct adv_check *check, unsigned kinds);

@@ -137,10 +137,30 @@ static void look_at_host(const struct ca_rank *rank, struct adv_facts *facts)
             break;
 }
 
+struct adv_names adv_names_of(struct ca_arena *arena, const struct ca_rank *rank,
+                              const struct ca_table *table)
+{
+    struct ca_rows rows = ca_rank_rows(rank, table);
+    size_t offset = ca_find_column(table, "name")->offset;
+    struct adv_names names = {.of_rows = ca_alloc_raw(arena, rows.count, sizeof(int32_t))};
+    struct ca_map places = CA_MAP(arena, int32_t);
+    for (size_t i = 0; i < rows.count; i++) {
+        ca_str name = *(const ca_str *)(const void *)((const char *)ca_row(rows, i) + offset);
+        int32_t *place = ca_map_put(&places, CA_KEY(name));
+        if (places.added) {
+            *place = (int32_t)names.distinct.count;
+            CA_PUSH(arena, &names.distinct, name);
+        }
+        names.of_rows[i] = *place;
+    }
+    return names;
+}
+
 struct adv_facts adv_gather_facts(struct ca_job *job, const struct ca_rank *rank)
 {
     struct ca_arena *arena = ca_scratch(job);
-    struct adv_facts facts = {0};
+    struct adv_facts facts = {.op_names = adv_names_of(arena, rank, &framework_op_table),
+                              .call_names = adv_names_of(arena, rank, &runtime_call_table)};
     gather_kernels(arena, rank, ca_selected_step(job), &facts);
     gather_traffic(arena, rank, &facts);
     gather_steps(arena, rank, &facts);

@@ -27,9 +27,14 @@ static void add_op(struct op_list *list, const struct framework_op *op, const ch
 static struct op_list list_ops(const struct adv_check *check, const char *prefix)
 {
     struct op_list list = {.names = {.arena = check->arena}};
+    const struct adv_names *names = &check->facts->op_names;
+    bool *is_chosen = CA_NEW(check->arena, bool, names->distinct.count);
+    for (size_t i = 0; i < names->distinct.count; i++)
+        is_chosen[i] = ca_starts_with(names->distinct.items[i], prefix);
+    const int32_t *name = names->of_rows;
     ca_ns covered = INT64_MIN;
     CA_EACH (framework_op, op, check->rank) {
-        if (op->end_ns <= covered || !ca_starts_with(op->name, prefix))
+        if (!is_chosen[*name++] || op->end_ns <= covered)
             continue;
         add_op(&list, op, op->name + strlen(prefix));
         covered = op->end_ns;

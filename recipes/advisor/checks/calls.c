@@ -36,19 +36,24 @@ static const struct ca_table *table_of(const struct adv_rule *rule)
 static struct tallies tally_events(struct adv_check *check)
 {
     const struct ca_table *table = table_of(check->rule);
-    const struct ca_column *name_column = ca_find_column(table, "name");
     struct ca_rows rows = ca_rank_rows(check->rank, table);
-    struct adv_matcher matcher = adv_matcher(check, "name");
+    struct adv_names names = table == &framework_op_table ? check->facts->op_names
+                             : table == &runtime_call_table
+                                 ? check->facts->call_names
+                                 : adv_names_of(check->arena, check->rank, table);
     ca_ns least = adv_limit_ns(check->rule, "least_each_us");
     struct tallies tallies = {.by_name = CA_MAP(check->arena, struct tally)};
-    for (size_t i = 0; i < rows.count; i++) {
+    const struct ca_pattern *pattern = adv_pattern(check->rule, "name");
+    bool *is_chosen = CA_NEW(check->arena, bool, names.distinct.count);
+    for (size_t i = 0; i < names.distinct.count; i++) {
+        ca_str name = names.distinct.items[i];
+        tallies.is_seen |= is_chosen[i] = name && ca_pattern_matches(pattern, ca_text_of(name));
+    }
+    for (size_t i = 0; tallies.is_seen && i < rows.count; i++) {
         const struct ca_interval *span = ca_row(rows, i); /* every event begins with its times */
-        ca_str name = ca_cell(name_column, span).text;
-        if (!adv_is_match(&matcher, name))
+        if (!is_chosen[names.of_rows[i]] || span->end - span->start < least)
             continue;
-        tallies.is_seen = true;
-        if (span->end - span->start < least)
-            continue;
+        ca_str name = names.distinct.items[names.of_rows[i]];
         add_event(check->arena, &tallies.all, name, span->start, span->end);
         add_event(check->arena, ca_map_put(&tallies.by_name, CA_KEY(name)), name, span->start,
                   span->end);

@@ -63,8 +63,8 @@ static bool grow(const struct search *search, struct window *window)
     window->end = CA_MAX(window->end, k->row->end_ns);
     window->work += CA_DURATION(k->row);
     if (c) {
-        window->moving += fmax(c[ADV_CUBE_LOAD_TIME], c[ADV_VECTOR_LOAD_TIME]) +
-                          fmax(c[ADV_CUBE_STORE_TIME], c[ADV_VECTOR_STORE_TIME]);
+        window->moving += CA_MAX(c[ADV_CUBE_LOAD_TIME], c[ADV_VECTOR_LOAD_TIME]) +
+                          CA_MAX(c[ADV_CUBE_STORE_TIME], c[ADV_VECTOR_STORE_TIME]);
         window->cube_time += c[ADV_CUBE_TIME];
     }
     return true;

@@ -87,6 +87,8 @@ struct compare_host compare_read_host(const struct compare_view *view)
         .of_op = CA_NEW(view->arena, int32_t, ops.count),
         .of_runtime_call = calls.count ? CA_NEW(view->arena, int32_t, calls.count) : NULL,
     };
+    host.calls.items = ca_grow(view->arena, NULL, &host.calls.capacity, ops.count + calls.count,
+                               sizeof *host.calls.items);
     int32_t backward = backward_thread(view->rank);
     for (size_t next_op = 0, next_call = 0; next_op < ops.count || next_call < calls.count;) {
         const struct framework_op *op = ca_row_at(ops, (int64_t)next_op);

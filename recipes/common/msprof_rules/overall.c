@@ -8,7 +8,8 @@ struct timeline {
     const struct compare_view *view;
     struct compare_overall *all;
     ca_intervals computing, communication;
-    struct ca_map extents; /* by capture, since the gap between two is no free time */
+    struct ca_map extents;           /* by capture, since the gap between two is no free time */
+    struct ca_interval *only_extent; /* of a rank that has one capture, once it has begun */
 };
 
 /* A text capture's E2E time spans kernels and collectives only, as its Overlap Analysis does. */
@@ -19,11 +20,14 @@ static bool is_text(const struct timeline *line)
 
 static void extend(struct timeline *line, ca_ns start, ca_ns end)
 {
-    struct ca_interval *extent =
-        ca_map_put(&line->extents, CA_KEY(ca_cycle_at(line->view->rank, start)));
-    *extent = line->extents.added
-                  ? (struct ca_interval){start, end}
-                  : (struct ca_interval){CA_MIN(extent->start, start), CA_MAX(extent->end, end)};
+    struct ca_interval *extent = line->only_extent;
+    if (!extent) {
+        extent = ca_map_put(&line->extents, CA_KEY(ca_cycle_at(line->view->rank, start)));
+        if (line->extents.added)
+            *extent = (struct ca_interval){start, end};
+        line->only_extent = CA_ALL_ROWS(cycle, line->view->rank).count > 1 ? NULL : extent;
+    }
+    *extent = (struct ca_interval){CA_MIN(extent->start, start), CA_MAX(extent->end, end)};
 }
 
 static void add(struct compare_amount *amount, ca_ns time)
@@ -91,6 +95,11 @@ static void add_kernels(struct timeline *line, const struct compare_kernel *kern
     }
 }
 
+static bool is_profiler_task(const struct task *task)
+{
+    return task->type && task->type[0] == 'P' && ca_starts_with(task->type, "PROFILING_");
+}
+
 static void add_other_work(struct timeline *line)
 {
     const struct ca_rank *rank = line->view->rank;
@@ -104,7 +113,7 @@ static void add_other_work(struct timeline *line)
     if (is_text(line) || !ca_facts(rank)->follows_msprof_rules)
         return;
     CA_EACH (task, task, CA_ALL_ROWS(task, rank))
-        if (COMPARE_SEES(line->view, task) && !ca_starts_with(task->type, "PROFILING_"))
+        if (COMPARE_SEES(line->view, task) && !is_profiler_task(task))
             extend(line, task->start_ns, task->end_ns);
 }
 
