@@ -75,7 +75,13 @@ struct ca_table {
     const char *recorded_by;   /* schema tables: the profiler setting that records these facts */
     bool is_consumed;          /* its rows are freed after the reduce stage over it */
     const char *needs;         /* schema tables: what any row depends on, listed as for a column */
-    CA_RESERVED(4);
+    /*
+     * Which rows a page or a workbook shows of too many: "-time" for the greatest times, and
+     * "kind, rate" for the least rates of each kind. By default, the greatest first duration.
+     */
+    const char *shown_first;
+    const char *shown_last; /* the rows that say least: those with "total|all", or "size < 1" */
+    CA_RESERVED(2);
 };
 
 /* Rows that lie next to each other. Step by `row_size`: a newer release may have longer rows. */

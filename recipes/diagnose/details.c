@@ -23,6 +23,7 @@
     COL(phase, phase, "prefill, decode or mixed, for a server's step")
 CA_ROW_STRUCT(diagnosis_step, RANK_STEP_COLUMNS);
 CA_DEFINE_TABLE(diagnosis_step, RANK_STEP_COLUMNS, .name = "DiagnosisRankStep",
+                .shown_first = "-own_ms",
                 .doc = CA_WORDS("Where each rank's time went in each step that was judged"));
 CA_DEFINE_TABLE(
     critical_run, CRITICAL_RUN_COLUMNS, .name = "DiagnosisCriticalPath", .order = "step",

@@ -1,6 +1,6 @@
 #include "report/colors.h"
 
-#include <strings.h>
+#include "report/wording.h"
 
 static const struct meaning {
     const char *names; /* of the columns and labels that mean it */
@@ -20,10 +20,9 @@ static const struct meaning {
 
 static const struct meaning *meaning_of(const char *name)
 {
-    for (size_t i = 0; name && i < CA_COUNT(meanings); i++)
-        for (struct ca_text rest = ca_text_of(meanings[i].names), one; ca_split(&rest, '|', &one);)
-            if (one.len == strlen(name) && strncasecmp(one.ptr, name, one.len) == 0)
-                return &meanings[i];
+    for (size_t i = 0; i < CA_COUNT(meanings); i++)
+        if (ca_is_among(name, meanings[i].names))
+            return &meanings[i];
     return NULL;
 }
 

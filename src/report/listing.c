@@ -1,35 +1,27 @@
 /*
- * Chooses the rows of a table that is too long to read. A table that is ranked already keeps its
- * first rows, and any other those with the greatest value in its first column of durations. The
- * rows with the greatest and least values of every other number follow, so that the one slow rank
- * or link among thousands is there whichever column shows it.
+ * Chooses the rows of a table that is too long to read. A table may say by what (`shown_first`).
+ * Otherwise one that is ranked already keeps its first rows, and any other those with the greatest
+ * value in its first column of durations. The rows with the greatest and least values of every
+ * other number follow, so that the one slow rank or link among thousands is there whichever column
+ * shows it.
  */
 #include "report/listing.h"
 
+#include "base/log.h"
 #include "report/document.h"
 #include "report/wording.h"
 
-#include <strings.h>
+#include <stdlib.h>
 
 enum { EXTREMES = 3 };
 
-static bool is_one_of(const char *text, const char *const *words)
-{
-    while (text && *words && strcasecmp(text, *words) != 0)
-        words++;
-    return text && *words;
-}
-
 const char *ca_subject_of(const struct ca_column *column)
 {
-    static const char *const ranks[] = {"rank",     "rank_id", "rankId",   "src_rank",
-                                        "dst_rank", "sender",  "receiver", NULL};
-    static const char *const steps[] = {"step", "step_id", NULL};
     if (column->type == CA_F64 || column->unit)
         return NULL;
-    return is_one_of(column->field, ranks)   ? "rank"
-           : is_one_of(column->field, steps) ? "step"
-                                             : NULL;
+    if (ca_is_among(column->field, "rank|rank_id|rankId|src_rank|dst_rank|sender|receiver"))
+        return "rank";
+    return ca_is_among(column->field, "step|step_id") ? "step" : NULL;
 }
 
 static struct ca_listing listing_of(struct ca_arena *arena, const struct ca_table *table,
@@ -104,7 +96,6 @@ struct pick {
 
 /* The rows with the greatest values of a column; for the least, the values are negated. */
 struct podium {
-    const struct ca_column *column; /* NULL for the first rows */
     size_t places;
     CA_VEC(struct pick) picks;
     double to_beat;
@@ -134,89 +125,176 @@ static inline void compete(struct ca_arena *arena, struct podium *podium, double
         settle(podium);
 }
 
-static const struct ca_column *duration_of(const struct ca_table *table)
+/* What the top rows are chosen by. */
+struct criterion {
+    const struct ca_column *column; /* NULL for the first rows */
+    double sign;                    /* 1 for its greatest values, -1 for its least */
+    const struct ca_column *kind;   /* whose values take turns; may be NULL */
+};
+
+static const struct ca_column *first_duration(const struct ca_table *table)
 {
-    static const char *const units[] = {"ns", "us", "ms", "s", NULL};
     for (size_t i = 0; i < table->column_count && !ca_starts_with(table->order, "-"); i++) {
         const struct ca_column *column = &table->columns[i];
         bool is_instant = ca_contains(column->field, "start") ||
                           ca_contains(column->field, "stamp") ||
                           ca_starts_with(column->field, "end");
         if (ca_column_in_text(column) && ca_is_numeric(column) && !is_instant &&
-            is_one_of(column->unit, units))
+            ca_is_among(column->unit, "ns|us|ms|s"))
             return column;
     }
     return NULL;
+}
+
+static struct criterion criterion_of(const struct ca_table *table)
+{
+    struct ca_order order;
+    if (!ca_parse_order(table, table->shown_first, &order) || order.count > 2)
+        ca_bug("shown_first of %s must name one or two of its columns", table->id);
+    if (order.count)
+        return (struct criterion){order.columns[order.count - 1],
+                                  order.descending[order.count - 1] ? 1 : -1,
+                                  order.count > 1 ? order.columns[0] : NULL};
+    const struct ca_column *duration = first_duration(table);
+    /* A step is as long on every rank. The one that the others wait for communicates least. */
+    if (duration && ca_starts_with(duration->field, "step_"))
+        for (size_t i = 0; i < table->column_count; i++)
+            if (ca_starts_with(table->columns[i].field, "communication"))
+                return (struct criterion){&table->columns[i], -1};
+    return (struct criterion){duration, 1};
+}
+
+/* A table's `shown_last`: a bound on one column, or else texts in any. */
+struct demotion {
+    const struct ca_table *table;
+    const struct ca_column *column;
+    double bound;
+};
+
+static struct demotion demotion_of(const struct ca_table *table)
+{
+    const char *rule = ca_or(table->shown_last, ""), *less = strstr(rule, " < ");
+    if (!less)
+        return (struct demotion){table};
+    return (struct demotion){table,
+                             ca_column_named(table, (struct ca_text){rule, (size_t)(less - rule)}),
+                             strtod(less + strlen(" < "), NULL)};
+}
+
+static bool is_demoted(struct demotion rule, const void *row)
+{
+    if (rule.column)
+        return ca_read_cell(rule.column, row).real < rule.bound;
+    const struct ca_table *table = rule.table;
+    for (size_t i = 0; table->shown_last && i < table->column_count; i++)
+        if (table->columns[i].type == CA_STR &&
+            ca_is_among(CA_CONST_FIELD(ca_str, &table->columns[i], row), table->shown_last))
+            return true;
+    return false;
 }
 
 struct choice {
     size_t row, place; /* in the table, and in the listing */
 };
 
-typedef CA_VEC(struct choice) choices;
+struct selection {
+    CA_VEC(struct choice) rows;
+    struct ca_map taken;
+    size_t top; /* the rows that the criterion chose */
+};
 
 static int by_row(const void *left, const void *right)
 {
     return CA_ORDER(((const struct choice *)left)->row, ((const struct choice *)right)->row);
 }
 
-static void take_picks(struct ca_map *taken, choices *chosen, struct podium *podium)
+/* The best of each podium, then the second best of each, until `most` rows are chosen. */
+static void take_turns(struct selection *chosen, const struct ca_map *podiums, size_t most)
 {
-    settle(podium);
-    CA_FOR (pick, &podium->picks) {
-        ca_map_put(taken, CA_KEY(pick->row));
-        if (taken->added)
-            CA_PUSH(taken->arena, chosen, (struct choice){pick->row, chosen->count});
+    size_t turns = 0;
+    CA_MAP_EACH (struct podium, podium, podiums) {
+        settle(podium);
+        turns = CA_MAX(turns, podium->picks.count);
     }
+    for (size_t turn = 0; turn < turns && chosen->rows.count < most; turn++) {
+        CA_MAP_EACH (struct podium, podium, podiums) {
+            if (turn >= podium->picks.count || chosen->rows.count == most)
+                continue;
+            struct choice choice = {podium->picks.items[turn].row, chosen->rows.count};
+            ca_map_put(&chosen->taken, CA_KEY(choice.row));
+            if (chosen->taken.added)
+                CA_PUSH(podiums->arena, &chosen->rows, choice);
+        }
+    }
+}
+
+static struct podium *podium_of(struct ca_map *podiums, uint64_t key, size_t places)
+{
+    struct podium *podium = ca_map_put(podiums, CA_KEY(key));
+    if (podiums->added)
+        *podium = (struct podium){places, .to_beat = -INFINITY};
+    return podium;
 }
 
 /* In the table's order. */
-static choices choose_rows(struct ca_arena *arena, const struct ca_store *store, struct podium *top)
+static struct selection choose_rows(struct ca_arena *arena, const struct ca_store *store,
+                                    struct criterion by, size_t most)
 {
-    struct extremes {
-        struct podium greatest, least;
+    struct measure {
+        const struct ca_column *column;
+        struct podium *greatest, *least;
     };
-    CA_VEC(struct extremes) measures = {0};
+    CA_VEC(struct measure) measures = {0};
+    struct ca_map first = CA_MAP(arena, struct podium), last = first, extremes = first;
     for (size_t i = 0; i < store->table->column_count; i++) {
         const struct ca_column *column = &store->table->columns[i];
-        struct podium podium = {column, EXTREMES, .to_beat = -INFINITY};
         if (ca_column_in_text(column) && ca_is_numeric(column) && !ca_subject_of(column))
-            CA_PUSH(arena, &measures, (struct extremes){podium, podium});
+            CA_PUSH(arena, &measures,
+                    (struct measure){column, podium_of(&extremes, 2 * i, EXTREMES),
+                                     podium_of(&extremes, 2 * i + 1, EXTREMES)});
     }
+    struct demotion demotion = demotion_of(store->table);
     struct ca_cursor cursor = ca_cursor_on(store);
     const void *row;
     for (size_t index = 0; (row = ca_cursor_next(&cursor)); index++) {
-        compete(arena, top, top->column ? ca_read_cell(top->column, row).real : 0, index);
+        bool is_last = is_demoted(demotion, row);
+        uint64_t kind = by.kind ? ca_cell_word(by.kind, row) : 0;
+        compete(arena, podium_of(is_last ? &last : &first, kind, most),
+                by.column ? by.sign * ca_read_cell(by.column, row).real : 0, index);
+        if (is_last)
+            continue;
         CA_FOR (measure, &measures) {
-            double value = ca_read_cell(measure->greatest.column, row).real;
-            compete(arena, &measure->greatest, value, index);
-            compete(arena, &measure->least, -value, index);
+            double value = ca_read_cell(measure->column, row).real;
+            compete(arena, measure->greatest, value, index);
+            compete(arena, measure->least, -value, index);
         }
     }
-    struct ca_map taken = CA_MAP(arena, bool);
-    choices chosen = {0};
-    take_picks(&taken, &chosen, top);
-    CA_FOR (measure, &measures) {
-        take_picks(&taken, &chosen, &measure->greatest);
-        take_picks(&taken, &chosen, &measure->least);
-    }
-    CA_SORT(&chosen, by_row);
+    struct selection chosen = {.taken = CA_MAP(arena, bool)};
+    take_turns(&chosen, &first, most);
+    take_turns(&chosen, &last, most);
+    chosen.top = chosen.rows.count;
+    take_turns(&chosen, &extremes, SIZE_MAX);
+    CA_SORT(&chosen.rows, by_row);
     return chosen;
 }
 
-static const char *explain_cut(struct ca_arena *arena, const struct podium *top, size_t total,
-                               const char *database)
+static const char *explain_cut(struct ca_arena *arena, const struct ca_listing *listed,
+                               struct criterion by, size_t top, const char *database)
 {
-    const char *rest = database ? ca_format(arena, CA_T("%s has them all."), database)
-                                : CA_T("--export_type db writes them all.");
-    if (!top->column)
-        return ca_format(
-            arena, CA_T("The first %zu of %zu rows, then those with each number's extremes. %s"),
-            top->picks.count, total, rest);
-    return ca_format(arena,
-                     CA_T("The %zu of %zu rows with the greatest %s, then those with each number's "
-                          "extremes. %s"),
-                     top->picks.count, total, ca_column_header(top->column), rest);
+    const char *name = by.column ? ca_column_header(by.column) : NULL;
+    const char *which = !name ? ca_format(arena, CA_T("the first %zu"), top)
+                        : by.sign > 0
+                            ? ca_format(arena, CA_T("the %zu with the greatest %s"), top, name)
+                            : ca_format(arena, CA_T("the %zu with the least %s"), top, name);
+    if (by.kind)
+        which = ca_format(arena, CA_T("%s for their %s"), which, ca_column_header(by.kind));
+    const char *last = listed->store->table->shown_last;
+    if (last)
+        which = ca_format(arena, CA_T("%s (rows with %s count last)"), which, last);
+    return ca_format(arena, CA_T("%zu of %zu rows: %s, then those with each number's extremes. %s"),
+                     listed->rows, listed->total, which,
+                     database ? ca_format(arena, CA_T("%s has them all."), database)
+                              : CA_T("--export_type db writes them all."));
 }
 
 struct ca_listing ca_list_rows(struct ca_arena *arena, const struct ca_listing *listing,
@@ -228,16 +306,17 @@ struct ca_listing ca_list_rows(struct ca_arena *arena, const struct ca_listing *
         return listed;
     if (store->count <= most)
         return ca_listing_of_rows(arena, store->table, ca_store_rows(store, arena, most));
-    struct podium top = {duration_of(store->table), CA_MAX(most, 1), .to_beat = -INFINITY};
-    choices chosen = choose_rows(arena, store, &top);
-    if (!top.picks.count) { /* that column is unknown throughout */
-        top.column = NULL;
-        chosen = choose_rows(arena, store, &top);
+    struct criterion by = criterion_of(store->table);
+    struct selection chosen = choose_rows(arena, store, by, CA_MAX(most, 1));
+    if (!chosen.top) { /* that column is unknown throughout */
+        by = (struct criterion){0};
+        chosen = choose_rows(arena, store, by, CA_MAX(most, 1));
     }
-    struct ca_value *cells = CA_NEW(arena, struct ca_value, chosen.count * listed.columns.count);
+    listed.rows = chosen.rows.count;
+    struct ca_value *cells = CA_NEW(arena, struct ca_value, listed.rows * listed.columns.count);
     struct ca_cursor cursor = ca_cursor_on(store);
     size_t next = 0;
-    CA_FOR (choice, &chosen) {
+    CA_FOR (choice, &chosen.rows) {
         const void *row = NULL;
         for (; next <= choice->row; next++)
             row = ca_cursor_next(&cursor);
@@ -245,9 +324,8 @@ struct ca_listing ca_list_rows(struct ca_arena *arena, const struct ca_listing *
             fill_row(cells + choice->place * listed.columns.count, store->table, row);
     }
     ca_cursor_close(&cursor);
-    listed.rows = chosen.count;
     listed.cells = cells;
-    listed.note = explain_cut(arena, &top, store->count, database);
+    listed.note = explain_cut(arena, &listed, by, chosen.top, database);
     return listed;
 }
 

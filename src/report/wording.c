@@ -1,5 +1,18 @@
 #include "report/wording.h"
 
+#include <strings.h>
+
+bool ca_is_among(const char *name, const char *names)
+{
+    for (size_t len = name ? strlen(name) : 0; len && *names;) {
+        size_t own = strcspn(names, "|");
+        if (own == len && strncasecmp(names, name, len) == 0)
+            return true;
+        names += own + (names[own] == '|');
+    }
+    return false;
+}
+
 const char *ca_heading(struct ca_arena *arena, const char *title, const char *unit)
 {
     if (!unit || ca_contains_nocase(title, ca_format(arena, "(%s)", unit)) ||

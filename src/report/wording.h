@@ -4,6 +4,8 @@
 
 #include <clusteran/text.h>
 
+/* Whether a name, in whatever case, is one of "this|that". NULL is none. */
+bool ca_is_among(const char *name, const char *names);
 /* "Computing (us)", unless the title has the unit already. */
 const char *ca_heading(struct ca_arena *arena, const char *title, const char *unit);
 /* At most so many bytes of it, and "..." if there were more. */

@@ -104,7 +104,7 @@ static void write_entry(struct ca_pen *pen, const struct ca_listing *listing,
     enum { NAME_SPAN = 3, ROWS_SPAN = 2, DOC_SPAN = CA_SHEET_COLUMNS - NAME_SPAN - ROWS_SPAN };
     const char *rows =
         listing->cells && listing->rows < listing->total
-            ? ca_format(pen->arena, CA_T("top %zu of %zu rows"), listing->rows, listing->total)
+            ? ca_format(pen->arena, CA_T("%zu of %zu rows"), listing->rows, listing->total)
             : ca_format(pen->arena, CA_T("%zu row%s"), listing->total, ca_plural(listing->total));
     double height = ca_write_span(pen, 0, NAME_SPAN, listing->name, CA_LINK);
     ca_link_cell(pen->sheet, pen->row, 0, listing->name, sheet, 0);

@@ -108,8 +108,30 @@ def test_a_long_table_shows_its_top_rows_and_says_where_the_rest_is(clusteran, d
     result, book = workbook_of(clusteran, "all", data)
     note, headers, *rows = book["ClusterStepTraceTime"].values
     assert len(result.rows("ClusterStepTraceTime")) == 6144 and 500 <= len(rows) < 600
-    assert "500 of 6144 rows with the greatest Computing" in note[0] and result.database.name in note[0]
-    assert {row[2] for row in rows[:48]} == {"101"} and f"top {len(rows)} of 6144 rows" in texts(book["Summary"])
+    assert note[0].startswith(f"{len(rows)} of 6144 rows: the 500 with the greatest Computing")
+    assert result.database.name in note[0]
+    assert {row[2] for row in rows[:48]} == {"101"} and f"{len(rows)} of 6144 rows" in texts(book["Summary"])
+
+
+def top_rows(sheet):
+    _, headers, *rows = sheet.values
+    return [dict(zip(headers, row)) for row in rows]
+
+
+def test_long_tables_begin_with_the_slow_rank_and_not_with_totals(clusteran):
+    job = simulate(tp=2, dp=64, pp=1, steps=40, layers=1, microbatches=1, faults=["slow_compute:77:1.5"])
+    _, book = workbook_of(clusteran, "diagnose,efficiency,all", job)
+    for name in "DiagnosisRankStep", "StepEfficiency":
+        assert {row["rank"] for row in top_rows(book[name])[:30]} == {77}
+    for name in "Time", "Bandwidth", "Matrix":
+        assert "Total Op Info" not in {row["hccl_op_name"] for row in top_rows(book["ClusterCommunication" + name])}
+
+
+def test_the_slowest_links_come_first_in_a_long_table(clusteran, data):
+    write_job(data, 2600, steps=1, slow_link=1234)
+    _, book = workbook_of(clusteran, "communication_matrix", data)
+    assert "least bandwidth for their transport_type" in book["ClusterLinkBandwidth"]["A1"].value
+    assert top_rows(book["ClusterLinkBandwidth"])[0]["src_rank"] == 1234
 
 
 def test_text_that_looks_like_a_characters_code_stays_text(clusteran, data):

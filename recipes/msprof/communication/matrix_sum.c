@@ -3,9 +3,11 @@
 #include "msprof/communication/matrix.h"
 
 CA_DEFINE_TABLE(matrix, MATRIX_COLUMNS, .name = "ClusterCommunicationMatrix",
+                .shown_last = TOTAL_OP,
                 .doc = CA_WORDS("What crossed each link, by group, step and kind of operator"),
                 .key = "group_name", .csv = "CommMatrixSum/cluster_communication_matrix.csv");
 CA_DEFINE_TABLE(link_sum, LINK_SUM_COLUMNS, .name = "ClusterLinkBandwidth",
+                .shown_first = "transport_type, bandwidth", .shown_last = "transit_size < 1",
                 .doc = CA_WORDS("Each link between two ranks, over all groups and steps"),
                 .csv = "CommMatrixSum/cluster_link_bandwidth.csv");
 CA_TABLE(link_part, LINK_SUM_COLUMNS, .key = "src_rank, dst_rank, transport_type",

@@ -19,7 +19,7 @@
     COL(f64, idle_time, "The rest", .unit = "ms")                                                  \
     COL(f64, synchronization_time_ratio, "Synchronization over itself plus transit")               \
     COL(f64, wait_time_ratio, "Wait over itself plus transit")
-CA_TABLE(op_time, OP_TIME_COLUMNS, .name = "ClusterCommunicationTime",
+CA_TABLE(op_time, OP_TIME_COLUMNS, .name = "ClusterCommunicationTime", .shown_last = TOTAL_OP,
          .doc = CA_WORDS("How each communication operator's time divides"),
          .csv = "CommunicationTimeSum/cluster_communication_time.csv", .keep_empty = true);
 CA_TABLE(time_total, OP_TIME_COLUMNS, .key = "step, rank_id, group_name", .is_consumed = true);
@@ -35,6 +35,7 @@ CA_TABLE(time_total, OP_TIME_COLUMNS, .key = "step, rank_id, group_name", .is_co
     COL(i64, count, "Packets of that size")                                                        \
     COL(f64, total_duration, "Time of those packets", .unit = "ms")
 CA_TABLE(op_bandwidth, OP_BANDWIDTH_COLUMNS, .name = "ClusterCommunicationBandwidth",
+         .shown_last = TOTAL_OP "|SDMA",
          .doc = CA_WORDS("What each communication operator moved, by transport and packet size"),
          .csv = "CommunicationTimeSum/cluster_communication_bandwidth.csv", .keep_empty = true);
 CA_TABLE(bandwidth_total, OP_BANDWIDTH_COLUMNS,
