@@ -5,14 +5,17 @@
 #include "base/utf8.h"
 #include "report/colors.h"
 #include "report/plot.h"
+#include "report/terminal.h"
 
 #include <clusteran/map.h>
+#include <internal/sheets.h>
 
 #include <stdlib.h>
 #include <strings.h>
 #include <xlsxwriter.h>
 
 enum { LONGEST_SHEET_NAME = 31, LONGEST_CELL = 32000, NARROWEST = 8, WIDEST = 60 };
+enum { LINE_POINTS = 15, TALLEST_ROW = 409, RULE_COLOR = 0xC8CED6 };
 
 struct width {
     double fitted, fixed;
@@ -23,6 +26,7 @@ struct ca_sheet {
     lxw_worksheet *worksheet;
     const char *name, *given_name;
     CA_VEC(struct width) widths;
+    ca_f64_vec heights; /* 0 where a row has none of its own */
 };
 
 struct ca_book {
@@ -31,7 +35,7 @@ struct ca_book {
     const char *shown_path;
     struct ca_map formats;
     CA_VEC(struct ca_sheet *) sheets;
-    bool is_wanted, failed;
+    bool is_wanted, is_report, failed;
     struct ca_error err;
 };
 
@@ -51,13 +55,20 @@ struct ca_book *ca_book_open(struct ca_output *output, const char *name)
     return book;
 }
 
+static double characters_in(struct width width)
+{
+    return width.fixed ? width.fixed : CA_MIN(CA_MAX(width.fitted + 2, NARROWEST), WIDEST);
+}
+
 static void apply_widths(const struct ca_sheet *sheet)
 {
-    for (size_t i = 0; i < sheet->widths.count; i++) {
-        struct width width = sheet->widths.items[i];
-        double fitted = CA_MIN(CA_MAX(width.fitted + 2, NARROWEST), WIDEST);
-        worksheet_set_column(sheet->worksheet, (lxw_col_t)i, (lxw_col_t)i,
-                             width.fixed ? width.fixed : fitted, NULL);
+    const struct width *widths = sheet->widths.items;
+    for (size_t first = 0, end = 0; first < sheet->widths.count; first = end) {
+        double width = characters_in(widths[end++]);
+        /* The many slices of a timeline share one entry. */
+        while (width < 1 && end < sheet->widths.count && widths[end].fixed == width)
+            end++;
+        worksheet_set_column(sheet->worksheet, (lxw_col_t)first, (lxw_col_t)(end - 1), width, NULL);
     }
 }
 
@@ -144,9 +155,25 @@ struct ca_sheet *ca_add_sheet(struct ca_book *book, const char *name)
     return sheet;
 }
 
+struct ca_sheet *ca_add_summary(struct ca_book *book)
+{
+    book->is_report = true;
+    return ca_add_sheet(book, CA_T("Summary"));
+}
+
+bool ca_is_report(const struct ca_book *book)
+{
+    return book->is_report;
+}
+
 struct ca_book *ca_book_of(const struct ca_sheet *sheet)
 {
     return sheet->book;
+}
+
+struct ca_sheet *ca_sheet_at(const struct ca_book *book, size_t index)
+{
+    return index < book->sheets.count ? book->sheets.items[index] : NULL;
 }
 
 struct ca_sheet *ca_find_sheet(const struct ca_book *book, const char *name)
@@ -171,10 +198,10 @@ static void apply_font(lxw_format *format, struct ca_style style)
         format_set_italic(format);
 }
 
-static lxw_format *aligned_format(struct ca_book *book, struct ca_style style, bool at_top)
+static lxw_format *format_of(struct ca_book *book, struct ca_style style)
 {
-    int flags = style.bold | style.italic << 1 | style.wrap << 2 | style.centered << 3 |
-                style.border << 4 | at_top << 5;
+    int flags =
+        style.bold | style.italic << 1 | style.wrap << 2 | style.centered << 3 | style.border << 4;
     /* A number format may lie in memory that is used again, so its text is the key. */
     struct ca_text number_format = ca_text_of(style.number_format);
     lxw_format **cached = ca_map_put(
@@ -185,7 +212,9 @@ static lxw_format *aligned_format(struct ca_book *book, struct ca_style style, b
         return *cached;
     lxw_format *format = *cached = ca_allocated(workbook_add_format(book->workbook));
     apply_font(format, style);
-    format_set_align(format, at_top ? LXW_ALIGN_VERTICAL_TOP : LXW_ALIGN_VERTICAL_CENTER);
+    /* Text that is higher than its row would lose its start, if it were centred. */
+    bool is_heading = style.centered || (style.fill && style.color);
+    format_set_align(format, is_heading ? LXW_ALIGN_VERTICAL_CENTER : LXW_ALIGN_VERTICAL_TOP);
     format_set_indent(format, style.indent);
     if (style.number_format)
         format_set_num_format(format, style.number_format);
@@ -195,14 +224,11 @@ static lxw_format *aligned_format(struct ca_book *book, struct ca_style style, b
         format_set_text_wrap(format);
     if (style.centered)
         format_set_align(format, LXW_ALIGN_CENTER);
-    if (style.border)
+    if (style.border) {
         format_set_border(format, LXW_BORDER_THIN);
+        format_set_border_color(format, RULE_COLOR);
+    }
     return format;
-}
-
-static lxw_format *format_of(struct ca_book *book, struct ca_style style)
-{
-    return aligned_format(book, style, false);
 }
 
 static struct width *width_of(struct ca_sheet *sheet, size_t column)
@@ -249,10 +275,62 @@ void ca_sheet_line(struct ca_sheet *sheet, size_t row, size_t column, const char
     /* libxlsxwriter would pass text of this form on as markup. */
     if (ca_starts_with(text, "<r>") && ca_ends_with(text, "</r>"))
         text = ca_format(&sheet->book->arena, "%s ", text);
-    /* Several lines in a row of one line would all be cut, if they were centred. */
-    bool at_top = !style.wrap && strchr(text, '\n');
     worksheet_write_string(sheet->worksheet, (lxw_row_t)row, (lxw_col_t)column, text,
-                           aligned_format(sheet->book, style, at_top));
+                           format_of(sheet->book, style));
+}
+
+/* Programs do not fit a row to joined cells, and some fit none, so each row is given its height. */
+static void raise_row(struct ca_sheet *sheet, size_t row, double lines)
+{
+    double points = fmin(lines * LINE_POINTS + 3, TALLEST_ROW);
+    if (row >= sheet->heights.count || points > sheet->heights.items[row])
+        ca_sheet_height(sheet, row, points);
+}
+
+void ca_sheet_lines(struct ca_sheet *sheet, size_t row, size_t lines)
+{
+    if (lines > 1)
+        raise_row(sheet, row, (double)lines);
+}
+
+/* Signatures, call stacks and lists of kernels have far longer words than any sentence. */
+static bool is_code(const char *text)
+{
+    enum { LONG_WORD = 10 };
+    size_t words = 1, size = 0;
+    for (; text[size]; size++)
+        words += text[size] == ' ' || (text[size] & 0xC0) == 0xC0;
+    return size >= LONG_WORD * words;
+}
+
+/* The row grows to hold the text. Code shows only its first lines, unless the style wraps. */
+size_t ca_sheet_wrapped(struct ca_sheet *sheet, size_t row, size_t column, const char *text,
+                        struct ca_style style, size_t width)
+{
+    enum { MARGINS = 2, LINES_OF_CODE = 4 };
+    double scale = style.font_size ? style.font_size / 11.0 : 1;
+    double room = fmax((double)width - MARGINS - 1.5 * style.indent, 4) / scale;
+    size_t lines = text && *text ? ca_line_count(text, (size_t)room) + ca_ends_with(text, "\n") : 1;
+    if (lines > LINES_OF_CODE && !style.wrap && is_code(text))
+        lines = LINES_OF_CODE;
+    style.wrap |= lines > 1;
+    ca_sheet_line(sheet, row, column, text, style);
+    if (style.wrap)
+        raise_row(sheet, row, (double)lines * scale);
+    return lines;
+}
+
+void ca_sheet_caption(struct ca_sheet *sheet, size_t row, const char *text)
+{
+    enum { CAPTION_WIDTH = 110 };
+    struct ca_cells cells = {row, 0, row, 0};
+    double width = characters_in(*width_of(sheet, 0));
+    while (width < CAPTION_WIDTH)
+        width += characters_in(*width_of(sheet, ++cells.last_column));
+    struct ca_style style = CA_NOTE;
+    style.wrap = true;
+    ca_sheet_merge(sheet, cells, style);
+    ca_sheet_wrapped(sheet, row, 0, text, style, (size_t)width);
 }
 
 void ca_sheet_text(struct ca_sheet *sheet, size_t row, size_t column, const char *text,
@@ -283,14 +361,16 @@ void ca_sheet_value(struct ca_sheet *sheet, size_t row, size_t column, struct ca
                     struct ca_style style)
 {
     /* A workbook's numbers have 15 digits, too few for an epoch time. */
-    if (value.kind == CA_VALUE_INT && fabs((double)value.integer) >= 1e15)
+    if (value.kind == CA_VALUE_INT && fabs((double)value.integer) >= 1e15) {
+        style.indent = 1; /* as a text, it would touch the number before it */
         ca_sheet_text(sheet, row, column,
                       ca_format(&sheet->book->arena, "%lld", (long long)value.integer), style);
-    else if (value.kind == CA_VALUE_INT || value.kind == CA_VALUE_REAL)
+    } else if (value.kind == CA_VALUE_INT || value.kind == CA_VALUE_REAL) {
         ca_sheet_number(sheet, row, column,
                         value.kind == CA_VALUE_INT ? (double)value.integer : value.real, style);
-    else
+    } else {
         ca_sheet_text(sheet, row, column, value.kind == CA_VALUE_TEXT ? value.text : NULL, style);
+    }
 }
 
 #define CORNERS(cells)                                                                             \
@@ -299,25 +379,24 @@ void ca_sheet_value(struct ca_sheet *sheet, size_t row, size_t column, struct ca
 
 void ca_sheet_merge(struct ca_sheet *sheet, struct ca_cells cells, struct ca_style style)
 {
+    /* With a format, every joined cell is written. Only a border needs that. */
     if (cells.last_row > cells.first_row || cells.last_column > cells.first_column)
-        worksheet_merge_range(sheet->worksheet, CORNERS(cells), "", format_of(sheet->book, style));
+        worksheet_merge_range(sheet->worksheet, CORNERS(cells), "",
+                              style.border ? format_of(sheet->book, style) : NULL);
 }
 
-void ca_link_cell(struct ca_sheet *sheet, size_t row, size_t column, const char *text,
-                  const struct ca_sheet *target, size_t target_row)
+void ca_link_cell(struct ca_sheet *sheet, size_t row, size_t column, const struct ca_sheet *target,
+                  size_t target_row)
 {
     const char *place =
         ca_format(&sheet->book->arena, "internal:'%s'!A%zu", target->name, target_row + 1);
-    struct ca_style style = CA_LINK;
-    style.wrap = true;
     worksheet_write_url(sheet->worksheet, (lxw_row_t)row, (lxw_col_t)column, place, NULL);
-    ca_sheet_line(sheet, row, column, text, style);
 }
 
 void ca_sheet_link(struct ca_sheet *sheet, size_t row, size_t column, const char *text,
                    const struct ca_sheet *target)
 {
-    ca_link_cell(sheet, row, column, text, target, 0);
+    ca_link_cell(sheet, row, column, target, 0);
     ca_sheet_text(sheet, row, column, text, CA_LINK);
 }
 
@@ -328,6 +407,11 @@ void ca_sheet_width(struct ca_sheet *sheet, size_t column, double characters)
 
 void ca_sheet_height(struct ca_sheet *sheet, size_t row, double points)
 {
+    if (row >= LXW_ROW_MAX)
+        return;
+    while (sheet->heights.count <= row)
+        CA_PUSH(&sheet->book->arena, &sheet->heights, 0);
+    sheet->heights.items[row] = points;
     worksheet_set_row(sheet->worksheet, (lxw_row_t)row, points, NULL);
 }
 
@@ -411,10 +495,26 @@ static const char *plain_title(struct ca_book *book, const char *title)
     return title && title[0] == '=' ? ca_format(&book->arena, " %s", title) : title;
 }
 
+static void set_range(lxw_chart_axis *axis, struct ca_axis_range range)
+{
+    if (range.most > range.least) {
+        chart_axis_set_min(axis, range.least);
+        chart_axis_set_max(axis, range.most);
+    }
+}
+
 void ca_sheet_chart(struct ca_sheet *sheet, size_t row, size_t column,
                     const struct ca_sheet_chart *chart)
 {
-    enum { NATURAL_WIDTH = 480, NATURAL_HEIGHT = 288, MOST_SERIES = 255 };
+    ca_sheet_chart_over(sheet, row, column, chart, (struct ca_axis_range){0},
+                        (struct ca_axis_range){0});
+}
+
+void ca_sheet_chart_over(struct ca_sheet *sheet, size_t row, size_t column,
+                         const struct ca_sheet_chart *chart, struct ca_axis_range x,
+                         struct ca_axis_range y)
+{
+    enum { NATURAL_WIDTH = 480, NATURAL_HEIGHT = 288, MOST_SERIES = 255, MOST_LEVEL_LABELS = 32 };
     static const uint8_t types[] = {[CA_STACKED_COLUMNS] = LXW_CHART_COLUMN_STACKED,
                                     [CA_COLUMNS] = LXW_CHART_COLUMN,
                                     [CA_BARS] = LXW_CHART_BAR,
@@ -450,6 +550,10 @@ void ca_sheet_chart(struct ca_sheet *sheet, size_t row, size_t column,
     chart_set_series_gap(drawn, 40);
     if (chart->starts_at_zero)
         chart_axis_set_min(values, 0);
+    set_range(labels, x);
+    set_range(values, y);
+    if (!is_turned && !chart->is_paired && data.last_row - data.first_row > MOST_LEVEL_LABELS)
+        chart_axis_set_num_font(labels, &(lxw_chart_font){.size = 8, .rotation = -90});
     if (chart->kind == CA_LOG_SCATTER) {
         chart_axis_set_log_base(labels, 10);
         chart_axis_set_log_base(values, 10);
@@ -458,6 +562,8 @@ void ca_sheet_chart(struct ca_sheet *sheet, size_t row, size_t column,
     if (is_turned) { /* the scale would go to the top with the first label */
         chart_axis_set_reverse(labels);
         chart_axis_set_interval_unit(labels, 1);
+        /* Given an angle, which here is level, LibreOffice shows every label too. */
+        chart_axis_set_num_font(labels, &(lxw_chart_font){.size = 9, .rotation = 360});
         chart_axis_set_label_position(values, LXW_CHART_AXIS_LABEL_POSITION_HIGH);
     }
     lxw_chart_options size = {.x_scale = (chart->width ? chart->width : 900.0) / NATURAL_WIDTH,

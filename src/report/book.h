@@ -15,11 +15,29 @@ CA_MUST_USE bool ca_book_close(struct ca_book *book, struct ca_error *err);
 /* Frees one that will not be written. It may be NULL. */
 void ca_book_discard(struct ca_book *book);
 
+/* The workbook of a run's report, unlike one that a recipe lays out alone, opens with a summary. */
+struct ca_sheet *ca_add_summary(struct ca_book *book);
+bool ca_is_report(const struct ca_book *book);
+
 struct ca_book *ca_book_of(const struct ca_sheet *sheet);
 /* The sheet that was added under that name, or NULL. */
 struct ca_sheet *ca_find_sheet(const struct ca_book *book, const char *name);
-/* Makes a cell show this text and lead to a row of a sheet. */
-void ca_link_cell(struct ca_sheet *sheet, size_t row, size_t column, const char *text,
-                  const struct ca_sheet *target, size_t target_row);
+/* In the order of the tabs; NULL past the last. */
+struct ca_sheet *ca_sheet_at(const struct ca_book *book, size_t index);
+/* Makes a cell lead to a row of a sheet. Write its text afterwards. */
+void ca_link_cell(struct ca_sheet *sheet, size_t row, size_t column, const struct ca_sheet *target,
+                  size_t target_row);
+/* A note across the first columns of a row. Write it last, when their widths are known. */
+void ca_sheet_caption(struct ca_sheet *sheet, size_t row, const char *text);
+
+/* {0} leaves an axis to the program that shows it. */
+struct ca_axis_range {
+    double least, most;
+};
+
+/* ca_sheet_chart() with the ranges of its x and of its values. */
+void ca_sheet_chart_over(struct ca_sheet *sheet, size_t row, size_t column,
+                         const struct ca_sheet_chart *chart, struct ca_axis_range x,
+                         struct ca_axis_range y);
 
 #endif

@@ -24,6 +24,15 @@ const char *ca_subject_of(const struct ca_column *column)
     return ca_is_among(column->field, "step|step_id") ? "step" : NULL;
 }
 
+/* Without a unit or a name that could state one, these are fractions. */
+static bool is_share(const struct ca_column *column)
+{
+    return column->type == CA_F64 && !column->unit && !column->name && !column->header &&
+           (ca_ends_with(column->field, "share") ||
+            ca_is_among(column->field, "mfu|hfu|covered|remaining|idle|communication|copy|"
+                                       "other_kernels|uncounted|recompute|below_peak"));
+}
+
 static struct ca_listing listing_of(struct ca_arena *arena, const struct ca_table *table,
                                     size_t total)
 {
@@ -32,19 +41,26 @@ static struct ca_listing listing_of(struct ca_arena *arena, const struct ca_tabl
     for (size_t i = 0; i < table->column_count; i++) {
         const struct ca_column *column = &table->columns[i];
         if (ca_column_in_text(column))
-            CA_PUSH(arena, &listing.columns,
-                    (struct ca_listed_column){
-                        ca_heading(arena, ca_column_header(column), column->unit), column->doc,
-                        ca_subject_of(column), ca_is_numeric(column), column->type == CA_F64});
+            CA_PUSH(
+                arena, &listing.columns,
+                (struct ca_listed_column){ca_heading(arena, ca_column_header(column), column->unit),
+                                          column->doc, ca_subject_of(column), ca_is_numeric(column),
+                                          column->type == CA_F64, is_share(column), column->unit});
     }
     return listing;
 }
 
-static void fill_row(struct ca_value *cells, const struct ca_table *table, const void *row)
+static void fill_row(struct ca_arena *arena, struct ca_value *cells, const struct ca_table *table,
+                     const void *row)
 {
-    for (size_t i = 0; i < table->column_count; i++)
-        if (ca_column_in_text(&table->columns[i]))
-            *cells++ = ca_exported_cell(&table->columns[i], row);
+    for (size_t i = 0; i < table->column_count; i++) {
+        if (!ca_column_in_text(&table->columns[i]))
+            continue;
+        *cells = ca_exported_cell(&table->columns[i], row);
+        if (cells->text)
+            cells->text = ca_as_ranges(arena, cells->text);
+        cells++;
+    }
 }
 
 struct ca_listing ca_listing_of_store(struct ca_arena *arena, const struct ca_store *store)
@@ -60,7 +76,8 @@ struct ca_listing ca_listing_of_rows(struct ca_arena *arena, const struct ca_tab
     struct ca_listing listing = listing_of(arena, table, rows.count);
     struct ca_value *cells = CA_NEW(arena, struct ca_value, rows.count * listing.columns.count);
     for (; listing.rows < rows.count; listing.rows++)
-        fill_row(cells + listing.rows * listing.columns.count, table, ca_row(rows, listing.rows));
+        fill_row(arena, cells + listing.rows * listing.columns.count, table,
+                 ca_row(rows, listing.rows));
     listing.cells = cells;
     return listing;
 }
@@ -75,7 +92,8 @@ struct ca_listing ca_listing_of_loose(struct ca_arena *arena, const struct ca_lo
                                  .total = table->rows,
                                  .rows = table->rows,
                                  .cells = cells,
-                                 .is_loose = true};
+                                 .is_loose = true,
+                                 .has_headers_first = true};
     for (size_t at = 0; at < width; at++) {
         struct ca_listed_column column = {ca_keep_words(arena, table->headers.items[at])};
         for (size_t i = at; i < table->rows * width; i += width) {
@@ -87,6 +105,27 @@ struct ca_listing ca_listing_of_loose(struct ca_arena *arena, const struct ca_lo
         CA_PUSH(arena, &listing.columns, column);
     }
     return listing;
+}
+
+void ca_drop_empty_columns(struct ca_arena *arena, struct ca_listing *listing)
+{
+    struct ca_listing all = *listing;
+    CA_VEC(size_t) kept = {0};
+    listing->columns = (__typeof__(listing->columns)){0};
+    for (size_t i = 0; i < all.columns.count; i++) {
+        size_t row = 0;
+        while (row < all.rows && ca_is_blank(ca_listed(&all, row, i)))
+            row++;
+        if (row < all.rows || !all.rows) {
+            CA_PUSH(arena, &kept, i);
+            CA_PUSH(arena, &listing->columns, all.columns.items[i]);
+        }
+    }
+    struct ca_value *cells = CA_NEW(arena, struct ca_value, all.rows * kept.count);
+    listing->cells = cells;
+    for (size_t row = 0; row < all.rows; row++)
+        CA_FOR (column, &kept)
+            *cells++ = ca_listed(&all, row, *column);
 }
 
 struct pick {
@@ -321,7 +360,7 @@ struct ca_listing ca_list_rows(struct ca_arena *arena, const struct ca_listing *
         for (; next <= choice->row; next++)
             row = ca_cursor_next(&cursor);
         if (row)
-            fill_row(cells + choice->place * listed.columns.count, store->table, row);
+            fill_row(arena, cells + choice->place * listed.columns.count, store->table, row);
     }
     ca_cursor_close(&cursor);
     listed.cells = cells;

@@ -261,8 +261,9 @@ static void put_listing(struct ca_buffer *out, const struct ca_listing *listing)
     ca_put(out, ", \"columns\": [");
     CA_FOR (column, &listing->columns) {
         ca_json_next(out);
-        ca_printf(out, "{\"numeric\": %d, \"real\": %d, \"title\": ", column->is_numeric,
-                  column->is_real);
+        ca_printf(out,
+                  "{\"numeric\": %d, \"real\": %d, \"share\": %d, \"title\": ", column->is_numeric,
+                  column->is_real, column->is_share);
         ca_json_string(out, column->title);
         ca_json_key(out, "doc");
         ca_json_string(out, ca_or(column->doc, ""));

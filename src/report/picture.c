@@ -1,5 +1,6 @@
 /* Line plots and box plots as SVG. */
 #include "report/colors.h"
+#include "report/quantity.h"
 #include "report/wording.h"
 
 #include <clusteran/words.h>
@@ -16,11 +17,7 @@ struct scale {
 static struct scale scale_over(double least, double most, double from, double to)
 {
     double range = most > least ? most - least : fmax(fabs(most), 1);
-    double rough = range / TICKS, power = pow(10, floor(log10(rough)));
-    double step = power * (rough <= power       ? 1
-                           : rough <= 2 * power ? 2
-                           : rough <= 5 * power ? 5
-                                                : 10);
+    double step = ca_round_step(range / TICKS);
     return (struct scale){step * floor(least / step), step * ceil((least + range) / step - 1e-9),
                           step, from, to};
 }

@@ -52,6 +52,12 @@ static inline bool ca_is_turned(enum ca_chart_kind kind)
     return kind == CA_BARS || kind == CA_STACKED_BARS;
 }
 
+/* In a workbook it is a sheet of cells, and no chart. */
+static inline bool ca_is_painted(enum ca_chart_kind kind)
+{
+    return kind == CA_HEAT_MAP || kind == CA_GANTT;
+}
+
 static inline bool ca_is_stacked(enum ca_chart_kind kind)
 {
     return kind == CA_STACKED_COLUMNS || kind == CA_STACKED_BARS;

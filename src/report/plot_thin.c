@@ -216,14 +216,18 @@ static void keep_first_bars(struct thinning *t)
     ca_printf(&t->omitted, CA_T(" The first %d of %zu are shown."), MOST_BARS, count);
 }
 
-static void join_labels(struct ca_arena *arena, ca_str_vec *labels, size_t width)
+/* The range that has the label `worst` names it too: "77 (64-79)". */
+static void join_labels(struct ca_arena *arena, ca_str_vec *labels, size_t width, size_t worst)
 {
     size_t kept = 0;
     for (size_t first = 0; first < labels->count; first += width) {
         size_t last = CA_MIN(first + width, labels->count) - 1;
-        labels->items[kept++] =
-            last > first ? ca_format(arena, "%s-%s", labels->items[first], labels->items[last])
-                         : labels->items[first];
+        const char *label = labels->items[first];
+        if (last > first)
+            label = ca_format(arena, "%s-%s", label, labels->items[last]);
+        if (last > first && worst / width == kept)
+            label = ca_format(arena, "%s (%s)", labels->items[worst], label);
+        labels->items[kept++] = label;
     }
     labels->count = kept;
 }
@@ -232,6 +236,10 @@ static void join_labels(struct ca_arena *arena, ca_str_vec *labels, size_t width
 static void join_cells(struct thinning *t)
 {
     struct ca_plot *plot = t->plot;
+    struct ca_mark worst = plot->marks.items[0];
+    CA_FOR (mark, &plot->marks)
+        if (plot->chart->low_is_bad ? mark->value < worst.value : mark->value > worst.value)
+            worst = *mark;
     size_t width = 1, height = 1;
     for (;;) {
         size_t columns = rounded_up(plot->x.labels.count, width);
@@ -247,13 +255,14 @@ static void join_cells(struct thinning *t)
         }
         merge(plot, plot->chart->low_is_bad ? LEAST : GREATEST);
     }
-    join_labels(t->arena, &plot->x.labels, width);
-    join_labels(t->arena, &plot->series.labels, height);
+    join_labels(t->arena, &plot->x.labels, width, (size_t)worst.x);
+    join_labels(t->arena, &plot->series.labels, height, worst.series);
     if (width * height > 1)
-        ca_put(&t->omitted,
-               plot->chart->low_is_bad
-                   ? CA_T(" A cell that spans a range shows the least value in it.")
-                   : CA_T(" A cell that spans a range shows the greatest value in it."));
+        ca_put(&t->omitted, plot->chart->low_is_bad
+                                ? CA_T(" A cell that spans a range shows the least value in it. "
+                                       "The least of all is named before its range.")
+                                : CA_T(" A cell that spans a range shows the greatest value in it. "
+                                       "The greatest of all is named before its range."));
 }
 
 static void keep_spaced_lanes(struct thinning *t)

@@ -84,6 +84,12 @@ struct ca_scale ca_column_scale(const struct ca_grid *grid, size_t column)
     return scale;
 }
 
+double ca_round_step(double least)
+{
+    double power = pow(10, floor(log10(least)));
+    return power * (least <= power ? 1 : least <= 2 * power ? 2 : least <= 5 * power ? 5 : 10);
+}
+
 static bool is_percentage(struct ca_scale scale)
 {
     return ca_same_text(scale.unit, "%");

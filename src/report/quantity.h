@@ -15,6 +15,8 @@ struct ca_scale {
 struct ca_scale ca_scale_for(double largest, enum ca_unit unit, bool is_change);
 /* One scale for all the numbers that a column shows. */
 struct ca_scale ca_column_scale(const struct ca_grid *grid, size_t column);
+/* For the ticks of an axis: the first of 1, 2 or 5 times a power of ten that reaches `least`. */
+double ca_round_step(double least);
 /* The digits alone, or with "%"; "-" if the value is unknown. */
 const char *ca_scaled_digits(struct ca_arena *arena, double value, struct ca_scale scale);
 /* The value of a quantity with its unit. */

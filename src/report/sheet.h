@@ -24,11 +24,11 @@ struct ca_pen {
 
 /* sheet_blocks.c */
 void ca_prepare_sheet(struct ca_sheet *sheet);
-/* Text across so many columns of the pen's row. Returns the height in points that it needs. */
-double ca_write_span(const struct ca_pen *pen, size_t first, size_t count, const char *text,
-                     struct ca_style style);
-/* Gives the row that height, and moves on to the next. */
-void ca_end_row(struct ca_pen *pen, double points);
+/* Text across so many columns of the pen's row, which grows to hold it. */
+void ca_write_span(const struct ca_pen *pen, size_t first, size_t count, const char *text,
+                   struct ca_style style);
+/* An empty row of that height. */
+void ca_write_gap(struct ca_pen *pen, double points);
 void ca_write_paragraph(struct ca_pen *pen, const char *text, struct ca_style style);
 /* A paragraph that leads to a row of another sheet. */
 void ca_write_link(struct ca_pen *pen, const char *text, const struct ca_sheet *target, size_t row);

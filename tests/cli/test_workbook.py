@@ -7,12 +7,13 @@ import openpyxl
 import pytest
 
 from kineto import KinetoRank
+from program import Program
 from simulator import simulate
 from summaries import write_job
 
 
-def workbook_of(clusteran, mode, path):
-    result = clusteran.run(mode, path, "--export_type", "xlsx")
+def workbook_of(clusteran, mode, path, *arguments):
+    result = clusteran.run(mode, path, "--export_type", "xlsx", *arguments)
     return result, openpyxl.load_workbook(result.directory / "cluster_analysis.xlsx")
 
 
@@ -76,8 +77,8 @@ def test_a_slow_rank_is_not_averaged_away_in_a_large_job(clusteran, data):
     write_job(data, 512, slow_rank=301, slow_link=77)
     _, book = workbook_of(clusteran, "all", data)
     assert chart_data(book, "Mean step time per rank (ms)")["301", "Computing"] == 80
-    assert heat_map(book["Own time by rank and step"])["1", "296-303"] == 81
-    assert heat_map(book["Link bandwidth"])["72-79", "72-79"] == 10
+    assert heat_map(book["Own time by rank and step"])["1", "301 (296-303)"] == 81
+    assert heat_map(book["Link bandwidth"])["77 (72-79)", "78 (72-79)"] == 10
 
 
 def test_the_verdict_opens_the_summary_and_a_timeline_is_painted(clusteran):
@@ -98,7 +99,7 @@ def test_input_text_is_never_a_formula_and_epoch_times_are_exact(clusteran, data
     rank.kernel("k", 30, 40, launch=10)
     rank.write(data)
     _, book = workbook_of(clusteran, "framework_op_sum,idle_breakdown", data)
-    assert book["IdleGaps"]["F2"].value == "1700000000000000000"
+    assert "1700000000000000000" in texts(book["IdleGaps"])
     assert book["FrameworkOpSum"]["A2"].value == "=1+1"
     assert not [cell for sheet in book for row in sheet.iter_rows() for cell in row if cell.data_type == "f"]
 
@@ -163,3 +164,73 @@ def test_one_rank_is_not_compared_with_itself(clusteran):
     _, book = workbook_of(clusteran, "diagnose,all", simulate(tp=2, dp=2, steps=1, rank_list=0))
     assert "Timeline" in book.sheetnames
     assert not {"Critical path", "Own time by rank and step"} & set(book.sheetnames)
+
+
+@pytest.fixture(scope="module")
+def diagnosed(tmp_path_factory):
+    job = simulate(tp=2, dp=8, pp=2, steps=1, layers=1, faults=["slow_compute:5:1.5"])
+    return workbook_of(Program(tmp_path_factory.mktemp("out")), "diagnose,efficiency,all", job, "--peak_tflops", 300)[1]
+
+
+def records(sheet):
+    headers, *rows = sheet.rows
+    return [{header.value: cell for header, cell in zip(headers, row)} for row in rows]
+
+
+def test_the_glossary_explains_each_shown_column_once(diagnosed):
+    _, headers, *rows = diagnosed["Columns"].values
+    assert headers == ("Table", "Column", "Unit", "Meaning")
+    assert len({row[1:] for row in rows}) == len(rows) and all(row[3] for row in rows)
+    assert ("own_ms", "ms") in [row[1:3] for row in rows]
+    tables = [row[0] for row in rows if row[0]]
+    assert {row[1] for row in rows} <= {text for name in tables for text in texts(diagnosed[name])}
+
+
+def test_the_index_follows_the_tabs(diagnosed):
+    names = [cell.value for cell in diagnosed["Summary"]["A"] if cell.hyperlink and cell.value in diagnosed.sheetnames]
+    assert names == diagnosed.sheetnames[2:diagnosed.sheetnames.index("Columns") + 1]
+
+
+def test_an_empty_column_is_left_out(diagnosed):
+    for name in "Diagnosis", "DiagnosisRankStep", "StepEfficiency":
+        assert all(any(cell.value is not None for cell in column[1:]) for column in diagnosed[name].columns)
+
+
+def test_long_lists_of_ranks_are_ranges(diagnosed):
+    assert "(0-15)" in [row["Index"].value for row in records(diagnosed["ClusterStepTraceTime"])]
+    assert "(1, 3, ..., 15)" in [row["rank_set"].value for row in records(diagnosed["CommunicationGroupMapping"])]
+
+
+def test_shares_are_percentages_and_no_number_has_an_exponent(diagnosed):
+    row = records(diagnosed["StepEfficiency"])[0]
+    assert {row[name].number_format for name in ("mfu", "idle", "copy")} == {"0.0%"}
+    assert not [cell for sheet in diagnosed for row in sheet.rows for cell in row if "E+" in cell.number_format]
+
+
+def test_a_timeline_has_round_ticks_no_empty_lane_and_a_whole_caption(diagnosed):
+    timelines = [sheet for sheet in diagnosed if str(sheet["B4"].value).startswith("|")]
+    assert timelines
+    for sheet in timelines:
+        assert re.fullmatch(r"\|[125]0*", [cell.value for cell in sheet[4][1:] if cell.value][1])
+        for lane in takewhile(lambda row: row[0].value, sheet.iter_rows(min_row=5)):
+            assert any(cell.fill.patternType for cell in lane[1:])
+        assert sheet["A2"].alignment.wrap_text and "A2" in sheet.merged_cells
+
+
+def test_a_whole_ends_its_axis(diagnosed):
+    assert 100 in [chart.y_axis.scaling.max for chart in diagnosed["Analyses"]._charts]
+
+
+@pytest.mark.parametrize("name, lines", [
+    ("void " + "at::native::elementwise_kernel<128,2>, " * 30 + "end", 4),
+    ("a sentence of quite short words that goes on and on, " * 6, 6),
+    ("first\nsecond\n", 3),
+], ids=["code", "prose", "line feed"])
+def test_a_row_holds_all_its_prose_and_the_start_of_its_code(clusteran, data, name, lines):
+    rank = KinetoRank(0)
+    rank.op(name, 0, 20)
+    rank.kernel("k", 30, 40, launch=10)
+    rank.write(data)
+    sheet = workbook_of(clusteran, "framework_op_sum", data)[1]["FrameworkOpSum"]
+    assert (sheet["A2"].value, sheet["A2"].alignment.vertical) == (name, "top")
+    assert sheet.row_dimensions[2].height // 15 == lines

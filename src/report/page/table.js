@@ -29,6 +29,7 @@ function subjectsOf(row, columns) {
 
 function cellOf(value, column) {
   if (value === null) return element("td");
+  if (column.share) return element("td", { className: "number", title: value }, `${(100 * value).toFixed(1)}%`);
   if (column.numeric && (typeof value === "number" || /^-?\d+$/.test(value))) {
     const isPlain = typeof value === "string" || (!column.real && Math.abs(value) < 1e5);
     return element("td", { className: "number", title: value }, isPlain ? String(value) : formatNumber(value));
