@@ -1,19 +1,25 @@
 /* Gathers what the recipes said into the document that the renderers take. */
 #include "engine/engine.h"
 #include "report/overview.h"
+#include "report/plot.h"
 
 /* For reading the tables of a recipe that is done; NULL if it is not. */
-static struct ca_job *job_of(struct ca_engine *engine, const struct ca_recipe *recipe)
+static struct ca_job *job_on(struct ca_engine *engine, const struct ca_recipe *recipe,
+                             enum ca_side side)
 {
     CA_FOR (each, &engine->instances) {
         struct ca_instance *instance = *each;
-        if (instance->recipe == recipe && instance->side == CA_CURRENT &&
-            instance->progress == CA_DONE)
+        if (instance->recipe == recipe && instance->side == side && instance->progress == CA_DONE)
             return ca_copy(&engine->arena,
                            &(struct ca_job){engine, instance, engine->workers, .is_alone = true},
                            sizeof(struct ca_job));
     }
     return NULL;
+}
+
+static struct ca_job *job_of(struct ca_engine *engine, const struct ca_recipe *recipe)
+{
+    return job_on(engine, recipe, CA_CURRENT);
 }
 
 static const char *last_name_in(struct ca_arena *arena, const char *path)
@@ -47,7 +53,9 @@ static void describe_inputs(struct ca_engine *engine, struct ca_document *docume
 {
     struct ca_arena *arena = &engine->arena;
     struct ca_input *input = &engine->inputs[CA_CURRENT], *baseline = &engine->inputs[CA_BASELINE];
-    add_fact(engine, document, CA_T("Input"), engine->request->input.path);
+    const char *path = engine->request->input.path;
+    if (!ca_same_text(path, last_name_in(arena, path))) /* or the title says it all */
+        add_fact(engine, document, CA_T("Input"), path);
     if (input->was_read) {
         const char *text = ca_input_describe(input);
         CA_PUSH(arena, &document->opening, ca_format(arena, CA_T("Read %s"), text));
@@ -70,6 +78,19 @@ static void describe_inputs(struct ca_engine *engine, struct ca_document *docume
     }
 }
 
+/* "ranks 1, 3"; NULL if there are none, or the model has not looked. */
+static const char *summarised_ranks(struct ca_engine *engine, enum ca_side side)
+{
+    struct ca_job *model = job_on(engine, &ca_model_recipe, side);
+    if (!model)
+        return NULL;
+    ca_i32_vec ranks = {0};
+    CA_EACH (rank_place, place, model)
+        if (place->basis == CA_SUMMARIES)
+            CA_PUSH(&engine->arena, &ranks, place->rank);
+    return ranks.count ? ca_name_ranks(&engine->arena, ranks.items, ranks.count) : NULL;
+}
+
 static void describe_gaps(struct ca_engine *engine, struct ca_document *document)
 {
     struct ca_arena *arena = &engine->arena;
@@ -81,6 +102,18 @@ static void describe_gaps(struct ca_engine *engine, struct ca_document *document
             absent = (size_t)issue->count;
     if (absent)
         ca_printf(&text, CA_T("%zu of the job's ranks"), absent);
+    const char *own = summarised_ranks(engine, CA_CURRENT);
+    const char *base = summarised_ranks(engine, CA_BASELINE);
+    if (own)
+        ca_put_item(&text, CA_T("; "),
+                    ca_format(arena, CA_T("all but the step summaries of %s"), own));
+    if (base)
+        ca_put_item(&text, CA_T("; "),
+                    ca_same_text(own, base)
+                        ? CA_T("likewise in the baseline")
+                        : ca_format(arena,
+                                    CA_T("in the baseline, all but the step summaries of %s"),
+                                    base));
     const char *idle_modes = ca_modes_without_data(engine);
     if (idle_modes)
         ca_put_item(&text, CA_T("; "), ca_format(arena, CA_T("the data for %s"), idle_modes));
@@ -113,7 +146,7 @@ static void add_figure(struct ca_engine *engine, const struct ca_document *docum
                        struct ca_chapter *chapter, struct ca_block figure)
 {
     figure.data = ca_finished_table(engine, figure.chart->table);
-    if (figure.data->count && !was_drawn(document, figure.chart))
+    if (!ca_is_blank_figure(&figure) && !was_drawn(document, figure.chart))
         CA_PUSH(&engine->arena, &chapter->blocks, figure);
 }
 
@@ -150,6 +183,10 @@ static struct ca_chapter chapter_of(struct ca_engine *engine, const struct ca_do
         bool is_prose = block->kind == CA_PARAGRAPH || block->kind == CA_REMARK;
         if (block->kind == CA_FIGURE)
             add_figure(engine, document, &chapter, *block);
+        else if (block->kind == CA_GRID)
+            CA_PUSH(&engine->arena, &chapter.blocks,
+                    (struct ca_block){CA_GRID, .grid = ca_without_empty_columns(block->grid),
+                                      .audience = block->audience});
         else if (!is_prose || !was_said(document, block))
             CA_PUSH(&engine->arena, &chapter.blocks, *block);
     }

@@ -47,8 +47,7 @@ uint32_t ca_series_color(size_t series)
     return colors[series % CA_COUNT(colors)];
 }
 
-uint32_t ca_ink_on(uint32_t color)
+bool ca_is_dark(uint32_t color)
 {
-    uint32_t lightness = 3 * (color >> 16) + 6 * (color >> 8 & 0xFF) + (color & 0xFF);
-    return lightness > 1400 ? 0x000001 : 0xFFFFFF; /* to a workbook, 0 is no colour */
+    return 3 * (color >> 16) + 6 * (color >> 8 & 0xFF) + (color & 0xFF) <= 1400;
 }

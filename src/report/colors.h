@@ -14,8 +14,8 @@ uint32_t ca_color_meaning(const char *name);
 const char *ca_part_meant(struct ca_arena *arena, const char *name);
 /* For series that only have to be told apart. It repeats after twelve. */
 uint32_t ca_series_color(size_t series);
-/* Black or white, whichever can be read on that colour. */
-uint32_t ca_ink_on(uint32_t color);
+/* Whether white is easier to read on it than black. */
+bool ca_is_dark(uint32_t color);
 
 /* A heat map's scale, from good to bad. It darkens all the way. */
 enum { CA_HEAT_GOOD = 0xF7F4F2, CA_HEAT_MIDDLE = 0xF6B8A8, CA_HEAT_BAD = 0xD7402B };

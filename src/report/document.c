@@ -96,6 +96,32 @@ void ca_box_grid(struct ca_grid *grid)
     grid->is_boxed = true;
 }
 
+static bool is_empty_column(const struct ca_grid *grid, size_t column)
+{
+    for (size_t row = 0; row < ca_shown_rows(grid); row++) {
+        const struct ca_grid_cell *cell = ca_grid_at(grid, row, column);
+        if (cell->is_number ? isfinite(cell->number) : cell->text && *cell->text)
+            return false;
+    }
+    return column > 0 && !grid->is_boxed;
+}
+
+const struct ca_grid *ca_without_empty_columns(const struct ca_grid *grid)
+{
+    struct ca_grid *kept = ca_new_grid(grid->arena, grid->title, NULL, 0);
+    kept->limit = grid->limit;
+    kept->rest = grid->rest;
+    kept->is_boxed = grid->is_boxed;
+    bool *is_empty = CA_NEW(grid->arena, bool, grid->columns.count);
+    for (size_t i = 0; i < grid->columns.count; i++)
+        if (!(is_empty[i] = is_empty_column(grid, i)))
+            CA_PUSH(grid->arena, &kept->columns, grid->columns.items[i]);
+    for (size_t i = 0; i < grid->cells.count; i++)
+        if (!is_empty[i % grid->columns.count])
+            CA_PUSH(grid->arena, &kept->cells, grid->cells.items[i]);
+    return kept;
+}
+
 bool ca_is_number_column(const struct ca_grid *grid, size_t column)
 {
     for (size_t row = 0; row < ca_shown_rows(grid); row++)

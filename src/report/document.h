@@ -71,6 +71,8 @@ static inline const struct ca_grid_cell *ca_grid_at(const struct ca_grid *grid, 
     return &grid->cells.items[row * grid->columns.count + column];
 }
 
+/* A copy without the columns that show nothing. A grid in msprof-analyze's form keeps them. */
+const struct ca_grid *ca_without_empty_columns(const struct ca_grid *grid);
 /* Whether a column holds numbers, which are set flush right. */
 bool ca_is_number_column(const struct ca_grid *grid, size_t column);
 /* Tells of the rows past the limit; NULL if there are none. */

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #define RANK_FACT_COLUMNS(COL)                                                                     \
+    COL(i32, is_baseline, "Which run it is of")                                                    \
     COL(str, host, "Host name")                                                                    \
     COL(str, chip, "Name of its first device")                                                     \
     COL(i64, second, "When its capture began, in Unix time")
@@ -40,7 +41,8 @@ static bool note_rank(struct ca_job *job, const struct ca_rank *rank)
     if (device && !chip && CA_KNOWN(device->cores))
         chip = ca_format(ca_scratch(job), CA_T("%s with %d cores"), ca_facts(rank)->device,
                          device->cores);
-    CA_EMIT(job, rank_fact, .host = rank->capture->host, .chip = chip, .second = start_of(rank));
+    CA_EMIT(job, rank_fact, .is_baseline = rank->is_baseline, .host = rank->capture->host,
+            .chip = chip, .second = start_of(rank));
     return true;
 }
 
@@ -49,6 +51,7 @@ const struct ca_recipe ca_job_facts_recipe = {
     .name = "job_facts",
     .summary = "The job's chips, hosts and date",
     .stages = CA_STAGES({.map = note_rank, .reads = CA_READS(CA_WANT(device, "name, cores"))}),
+    .baseline = CA_BASELINE_OPTIONAL,
     .hidden = true,
 };
 
@@ -57,21 +60,23 @@ struct chip_count {
     size_t ranks;
 };
 
-void ca_add_job_facts(struct ca_job *job, struct ca_document *document)
+/* "8 × A100; 1 host" of one run; NULL for a baseline that was not read. */
+static const char *hardware_of(struct ca_job *job, bool is_baseline)
 {
     struct ca_arena *arena = ca_run_arena(job);
     struct ca_map chips = CA_MAP(ca_scratch(job), struct chip_count);
     struct ca_map hosts = CA_MAP(ca_scratch(job), bool);
-    int64_t first = INT64_MAX;
+    bool was_read = false;
     CA_EACH (rank_fact, fact, job) {
+        if (fact->is_baseline != is_baseline)
+            continue;
+        was_read = true;
         if (fact->chip) {
             struct chip_count *count = ca_map_put(&chips, CA_KEY(fact->chip));
             *count = (struct chip_count){fact->chip, count->ranks + 1};
         }
         if (fact->host)
             ca_map_put(&hosts, CA_KEY(fact->host));
-        if (CA_KNOWN(fact->second))
-            first = CA_MIN(first, fact->second);
     }
     struct ca_buffer hardware = {.arena = arena};
     CA_MAP_EACH (struct chip_count, chip, &chips)
@@ -82,8 +87,21 @@ void ca_add_job_facts(struct ca_job *job, struct ca_document *document)
     if (count)
         ca_put_item(&hardware, CA_T("; "),
                     ca_format(arena, CA_T("%zu host%s"), count, ca_plural(count)));
-    CA_PUSH(arena, &document->facts, (struct ca_fact){CA_T("Hardware"), ca_buffer_text(&hardware)});
+    return was_read || !is_baseline ? ca_buffer_text(&hardware) : NULL;
+}
 
+void ca_add_job_facts(struct ca_job *job, struct ca_document *document)
+{
+    struct ca_arena *arena = ca_run_arena(job);
+    const char *hardware = hardware_of(job, false), *baseline = hardware_of(job, true);
+    if (baseline && !ca_same_text(baseline, hardware))
+        hardware = ca_format(arena, CA_T("%s (baseline: %s)"), hardware, baseline);
+    CA_PUSH(arena, &document->facts, (struct ca_fact){CA_T("Hardware"), hardware});
+
+    int64_t first = INT64_MAX;
+    CA_EACH (rank_fact, fact, job)
+        if (!fact->is_baseline && CA_KNOWN(fact->second))
+            first = CA_MIN(first, fact->second);
     char date[32];
     struct tm parts;
     bool is_dated = first != INT64_MAX && gmtime_r(&(time_t){first}, &parts) &&

@@ -70,7 +70,7 @@ static void put_quantity(struct ca_buffer *out, const struct ca_quantity *quanti
     ca_put(out, "<div class=\"quantity\">");
     put_element(out, "span", quantity->label);
     put_element(out, "b", ca_value_text(out->arena, quantity));
-    put_element(out, "small", quantity->remark);
+    put_element(out, "small", ca_with_units_bound(out->arena, quantity->remark));
     ca_put(out, "</div>");
 }
 
@@ -132,7 +132,10 @@ static void put_grid(struct page *page, const struct ca_grid *grid)
             const char *tag = ca_format(
                 arena, "td class=\"%s%s%s\"", ca_is_number_column(grid, i) ? "number" : "text",
                 tones[cell->tone % CA_COUNT(tones)], cell->depth ? " below" : "");
-            put_element(out, tag, ca_grid_text(arena, cell, scales[i]));
+            const char *text = ca_grid_text(arena, cell, scales[i]);
+            if (ca_ends_with(text, "...")) /* a line could break between three dots */
+                text = ca_format(arena, "%.*s\u2026", (int)(strlen(text) - 3), text);
+            put_element(out, tag, ca_with_units_bound(arena, text));
         }
         ca_put(out, "</tr>");
     }
@@ -144,6 +147,8 @@ static void put_grid(struct page *page, const struct ca_grid *grid)
 
 static void put_figure(struct page *page, const struct ca_block *figure)
 {
+    if (page->document->explorer && ca_shows_rank_steps(figure->chart))
+        return; /* the view of ranks draws it */
     struct ca_arena arena = {0};
     struct ca_plot plot =
         ca_make_plot(&arena, figure, (struct ca_plot_limits){MOST_LABELS, page->most_marks});
@@ -192,7 +197,8 @@ static void put_chapter(struct page *page, const struct ca_chapter *chapter)
         CA_FOR (table, &chapter->tables)
             put_table_link(page, ca_table_name((*table)->table));
         if (chapter->asked_as)
-            put_element(&page->body, "code", ca_format(page->arena, "-m %s", chapter->asked_as));
+            put_element(&page->body, "small",
+                        ca_format(page->arena, CA_T("Made by -m %s"), chapter->asked_as));
         ca_put(&page->body, "</footer>");
     }
     ca_put(&page->body, "</section>\n");
@@ -215,9 +221,6 @@ static void put_overview(struct page *page)
 static void put_explorer(struct page *page)
 {
     open_section(page, "explorer", CA_T("What did each rank do?"));
-    put_element(&page->body, "p class=\"note\"",
-                CA_T("A group shows its busiest rank. Click a rank, here or in any chart or table, "
-                     "for its budget and the timeline of a step."));
     ca_put(&page->body, "</section>\n");
 }
 
@@ -342,6 +345,9 @@ static void put_script_words(struct ca_buffer *out)
         CA_WORDS("{} ranks"),
         CA_WORDS("Show {} more"),
         CA_WORDS("Go to rank"),
+        CA_WORDS("Each rank's mean step. Click a rank, here or in any chart or table, for its "
+                 "budget and the timeline of a step."),
+        CA_WORDS("By stage and host; a group shows its busiest rank"),
         CA_WORDS("Close"),
         CA_WORDS("Its mean step"),
         CA_WORDS("Median of its peers"),

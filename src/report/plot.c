@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "report/colors.h"
 #include "report/listing.h"
+#include "report/overview.h"
 #include "report/plot_thin.h"
 #include "report/wording.h"
 
@@ -277,6 +278,29 @@ static const char *spoken(struct ca_arena *arena, const char *label, const char 
     return words;
 }
 
+/* Names and orders a timeline's colours as the bars of a step do. False if one is no such part. */
+static bool match_step_bars(struct ca_arena *arena, struct ca_plot *plot)
+{
+    ca_str_vec *labels = &plot->colors.labels;
+    const struct ca_column **parts = CA_NEW(arena, const struct ca_column *, labels->count);
+    for (size_t i = 0; i < labels->count; i++) {
+        const char *part = ca_part_meant(arena, labels->items[i]);
+        if (!part)
+            return false;
+        parts[i] = ca_find_column(&step_bar_table, part);
+    }
+    uint32_t *places = CA_NEW(arena, uint32_t, labels->count);
+    for (size_t i = 0; i < labels->count; i++) {
+        for (size_t other = 0; other < labels->count; other++)
+            places[i] += parts[other] < parts[i] || (parts[other] == parts[i] && other < i);
+        labels->items[places[i]] = ca_translate(parts[i]->header);
+        plot->palette[places[i]] = ca_color_meaning(parts[i]->field);
+    }
+    CA_FOR (mark, &plot->marks)
+        mark->color = labels->count ? places[mark->color] : 0;
+    return true;
+}
+
 /* The labels of lines that a column tells apart are input text, and mean nothing. */
 static void choose_colors(struct ca_arena *arena, struct ca_plot *plot, const struct source *source)
 {
@@ -290,10 +314,16 @@ static void choose_colors(struct ca_arena *arena, struct ca_plot *plot, const st
                               : are_columns ? source->values.columns[i]->field
                                             : NULL;
         uint32_t color = ca_color_meaning(meaning);
+        /* A point is too small for a pale colour. */
+        while (plot->chart->kind == CA_LOG_SCATTER && !ca_is_dark(ca_series_color(others)))
+            others++;
         plot->palette[i] = color ? color : ca_series_color(others++);
-        if (is_gantt || are_columns)
-            labels->items[i] = spoken(arena, labels->items[i], meaning);
     }
+    if (is_gantt && match_step_bars(arena, plot))
+        return;
+    for (size_t i = 0; (is_gantt || are_columns) && i < labels->count; i++)
+        labels->items[i] = spoken(arena, labels->items[i],
+                                  is_gantt ? labels->items[i] : source->values.columns[i]->field);
 }
 
 struct ca_plot ca_make_plot(struct ca_arena *arena, const struct ca_block *figure,
@@ -323,6 +353,24 @@ struct ca_plot ca_make_plot(struct ca_arena *arena, const struct ca_block *figur
     choose_colors(arena, &plot, &source);
     choose_heat_range(&plot);
     return plot;
+}
+
+bool ca_is_blank_figure(const struct ca_block *figure)
+{
+    struct ca_order values = source_of(NULL, figure->chart).values;
+    struct ca_cursor cursor = ca_cursor_on(figure->data);
+    bool is_blank = true;
+    for (const void *row; is_blank && (row = ca_cursor_next(&cursor));)
+        for (size_t i = 0; i < values.count; i++)
+            is_blank &= ca_or_zero(ca_read_cell(values.columns[i], row).real) == 0;
+    ca_cursor_close(&cursor);
+    return is_blank;
+}
+
+bool ca_shows_rank_steps(const struct ca_chart *chart)
+{
+    return chart->kind == CA_STACKED_COLUMNS && ca_same_text(chart->x, "rank") &&
+           ca_starts_with(chart->values, "comput");
 }
 
 const char *ca_plot_caption(struct ca_arena *arena, const struct ca_plot *plot)

@@ -42,6 +42,10 @@ struct ca_plot_limits {
  * the limits. */
 struct ca_plot ca_make_plot(struct ca_arena *arena, const struct ca_block *figure,
                             struct ca_plot_limits limits);
+/* Whether all its values are zero or unknown, so that it would show nothing. */
+bool ca_is_blank_figure(const struct ca_block *figure);
+/* Whether it stacks the parts of each rank's step. */
+bool ca_shows_rank_steps(const struct ca_chart *chart);
 /* The chart's note and what was omitted; "" if there is neither. */
 const char *ca_plot_caption(struct ca_arena *arena, const struct ca_plot *plot);
 /* plot_json.c: as the page's script and the notebook's module read it. */

@@ -111,7 +111,8 @@ static void write_gantt(const struct canvas *at)
     for (size_t i = 0; i < plot->colors.labels.count; i++)
         ca_sheet_text(at->sheet, at->top + 2 + plot->series.labels.count + i, 0,
                       plot->colors.labels.items[i],
-                      CA_STYLE(.fill = plot->palette[i], .color = ca_ink_on(plot->palette[i])));
+                      CA_STYLE(.fill = plot->palette[i],
+                               .color = ca_is_dark(plot->palette[i]) ? 0xFFFFFF : 0));
 }
 
 static void paint(struct ca_pen *pen, const struct ca_plot *plot, struct ca_arena *arena)

@@ -47,10 +47,9 @@ def hostile(clusteran, data):
 
 
 def test_the_charts_hold_the_results_in_reading_order(small):
-    mean, steps, heat, links = small.plots.values()
-    assert [plot["kind"] for plot in (mean, steps, heat, links)] == ["stacked_bars", "stacked", "heat", "heat"]
+    mean, heat, links = small.plots.values()
+    assert [plot["kind"] for plot in (mean, heat, links)] == ["stacked_bars", "heat", "heat"]
     assert small.sections[-1] == "tables"
-    assert (steps["unit"], cells(steps)["Computing", "11"], cells(steps)["Computing", "10"]) == ("ms", 80, 50)
     assert {place for place, value in cells(heat).items() if value == 81} == {("1", "11"), ("2", "11")}
     # The links that carried only a few bytes would look far slower than the slow one.
     assert cells(links) == {(str(rank), str((rank + 1) % 16)): 10 if rank == 5 else 100 for rank in range(16)}
@@ -70,12 +69,16 @@ def diagnosed(clusteran):
 def test_the_verdict_comes_first_and_its_evidence_next(diagnosed):
     assert diagnosed.sections[:3] == ["overview", "diagnose", "explorer"]
     assert re.search(r'<article class="finding" data-ranks="5"[^>]*><h3>1\. ', diagnosed.text)
-    plots = list(diagnosed.plots.values())[:5]
-    assert [plot["kind"] for plot in plots] == ["stacked_bars", "stacked", "heat", "gantt", "gantt"]
+    plots = list(diagnosed.plots.values())[:4]
+    assert [plot["kind"] for plot in plots] == ["stacked_bars", "heat", "gantt", "gantt"]
+
+
+def facts_of(page):
+    return dict(re.findall(r"<dt>(.*?)</dt>\s*<dd>(.*?)</dd>", page.text.partition("</header>")[0]))
 
 
 def test_the_page_says_which_job_it_is(diagnosed):
-    facts = dict(re.findall(r"<dt>(.*?)</dt>\s*<dd>(.*?)</dd>", diagnosed.text.partition("</header>")[0]))
+    facts = facts_of(diagnosed)
     assert facts["Covers"].startswith("16 of 16 ranks (0-15), steps 1-4")
     assert re.fullmatch(r"16 × \S.*; 2 hosts", facts["Hardware"]) and re.match(r"20\d\d-", facts["Captured"])
 
@@ -85,9 +88,9 @@ def test_a_part_of_the_step_has_one_colour_in_all_charts(diagnosed):
     for plot in diagnosed.plots.values():
         labels = plot["colors" if plot["kind"] == "gantt" else "series"]["labels"]
         for label, color in zip(labels, plot["palette"] if plot["kind"] != "heat" else []):
-            colors.setdefault(label.lower().replace("computing", "compute"), set()).add(color)
+            colors.setdefault(label, set()).add(color)
     assert {"compute", "transfer", "wait"} <= set(colors) and all(len(each) == 1 for each in colors.values())
-    assert len({*colors["compute"], *colors["transfer"], *colors["wait"], *colors["idle: host"]}) == 4
+    assert len({*colors["compute"], *colors["transfer"], *colors["wait"], *colors["idle: other"]}) == 4
 
 
 @pytest.mark.parametrize("mode", ["all", "all,diagnose"])
@@ -117,9 +120,8 @@ def test_the_page_does_not_depend_on_jobs(small, clusteran, data):
 
 def test_a_large_job_fits_and_keeps_its_outliers(large):
     assert large.path.stat().st_size < 10_000_000
-    _, steps, heat, links = large.plots.values()
-    assert len(steps["x"]["labels"]) == 4096
-    assert {x for (_, x), value in cells(heat).items() if value == 81} == {"2730-2731"}
+    _, heat, links = large.plots.values()
+    assert {x for (_, x), value in cells(heat).items() if value == 81} == {"2731 (2730-2731)"}
     assert "greatest" in heat["caption"]
     assert min(cells(links).items(), key=lambda item: item[1]) == (("1234", "1235"), 10)
     table = large.tables["ClusterStepTraceTime"]
@@ -164,7 +166,7 @@ def test_tables_sort_filter_and_turn_pages(small):
 
 def test_one_slow_rank_and_link_in_thousands_are_visible_and_can_be_zoomed(large):
     seen = large.evaluate(POINT + """
-        const [, steps, heat, links] = charts;
+        const [, heat, links] = charts, steps = explorer.overview;
         const x = steps.x.pixel(2731.5), y = steps.y.pixel(70);
         const seen = {
             column: [colorAt(steps, x, y), colorAt(steps, x + 20, y)],
@@ -182,7 +184,7 @@ def test_one_slow_rank_and_link_in_thousands_are_visible_and_can_be_zoomed(large
     """)
     blue, green, darkest = [0x1F, 0x5F, 0xA8], [0x3F, 0xA5, 0x8B], [0xD7, 0x40, 0x2B]
     assert seen == {"column": [blue, green], "cell": darkest, "link": darkest,
-                    "tip": ["Rank 2731", "Computing: 80 ms"], "zoomed": True, "whole": 4096}
+                    "tip": ["rank 2731", "compute: 80 ms"], "zoomed": True, "whole": 4096}
 
 
 # ---- Clicks ----
@@ -207,7 +209,7 @@ def test_a_click_on_a_finding_a_chart_or_a_table_shows_that_rank_and_step(cluste
         const seen = {before: shown()};
         document.querySelector(".finding button").click();
         seen.finding = shown();
-        const heat = charts[2];
+        const heat = charts[1];
         click(heat, heat.x.pixel(9.5), heat.y.pixel(2.5));
         seen.cell = shown();
         seen.compute = explorer.chart.scene.boxes.filter((box) => box.y0 < 1 && box.color === JOB.parts[0][0])
@@ -230,6 +232,37 @@ def test_a_click_on_a_finding_a_chart_or_a_table_shows_that_rank_and_step(cluste
     assert [float(budget["Total"]), float(budget["compute"])] == pytest.approx([step_us / 1e3, compute_us / 1e3],
                                                                                abs=0.06)
     assert seen["compute"] == pytest.approx(compute_us / 1e3, rel=0.02)
+
+
+def test_few_ranks_get_one_bar_each_with_its_time_and_a_click(small):
+    assert small.evaluate(DRAWER + """
+        const bars = explorer.overview;
+        click(bars, bars.x.pixel(20), bars.y.pixel(11.5));
+        return [bars.scene.notes.map((note) => note.text), bars.scene.boxes.find((box) => box.y0 > 11).x1,
+                document.querySelectorAll("#explorer input, #explorer .row").length, shown().rank];
+    """) == [["100"] * 16, 80, 0, "Rank 11"]
+
+
+def test_all_charts_name_and_order_the_parts_of_a_step_alike(diagnosed):
+    parts = ["compute", "transfer", "wait", "communication", "copy", "idle: data loader", "idle: garbage collection",
+             "idle: host", "idle: other", "unknown"]
+    for plot in diagnosed.plots.values():
+        if plot["kind"] != "heat":
+            labels = plot["colors" if plot["kind"] == "gantt" else "series"]["labels"]
+            assert labels == [part for part in parts if part in labels]
+
+
+def test_a_chart_of_zeros_is_not_drawn(clusteran):
+    job = simulate(dp=2, pp=1)
+    page = page_of(clusteran, "cluster_time_compare_summary", job, "--bp", job)
+    assert page.tables and not [title for title in page.plots if "Change" in title]
+
+
+def test_the_header_names_a_baselines_other_hardware_and_ranks_with_only_summaries(clusteran, data):
+    write_job(data, 2)
+    page = page_of(clusteran, "cluster_time_compare_summary,step_budget", simulate(dp=2, pp=1), "--bp", data)
+    assert re.fullmatch(r"4 × .* \(baseline: chips not recorded.*\)", facts_of(page)["Hardware"])
+    assert facts_of(page)["Missing"] == "in the baseline, all but the step summaries of ranks 0-1"
 
 
 def test_ranks_are_grouped_by_stage_and_host(clusteran):

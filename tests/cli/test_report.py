@@ -76,5 +76,5 @@ def test_full_says_each_cause_once(clusteran, data):
 
 def test_the_page_names_only_modes_that_can_be_asked_for(clusteran):
     page = clusteran.run("all", slow_job(), "--export_type", "html").directory / "cluster_analysis.html"
-    modes = set(re.findall(r"<code>-m (\w+)</code>", page.read_text()))
+    modes = set(re.findall(r"Made by -m (\w+)<", page.read_text()))
     assert "all" in modes and modes <= set(clusteran("recipes").stdout.split())

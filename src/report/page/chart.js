@@ -42,6 +42,7 @@ class Scale {
   // [value, text] pairs, at least `gap` pixels apart.
   ticks(gap) {
     const { labels, isWhole, isLog } = this.axis;
+    if (isLog) return this.logTicks(gap);
     const least = Math.max(gap / this.pixelsPerUnit, labels || isWhole ? 1 : 0);
     const power = 10 ** Math.floor(Math.log10(least));
     const step = labels ? 2 ** Math.ceil(Math.log2(least)) : power * [1, 2, 5, 10].find((k) => k * power >= least);
@@ -49,7 +50,18 @@ class Scale {
     const first = Math.ceil(this.low / step);
     const count = Math.floor((this.high - (labels ? 1 : 0)) / step) - first + 1;
     return Array.from({ length: count }, (_, i) => (first + i) * step + 0).map((value) =>
-      (labels ? [value + 0.5, labels[value]] : [value, isLog ? `${Number(`1e${value}`)}` : value.toLocaleString("en-US", digits)]));
+      (labels ? [value + 0.5, labels[value]] : [value, value.toLocaleString("en-US", digits)]));
+  }
+
+  // The powers of ten, and twice and five times each where there is room.
+  logTicks(gap) {
+    const factors = this.pixelsPerUnit * Math.log10(2) < gap * 0.6 ? [1] : [1, 2, 5];
+    const stride = Math.ceil(gap / this.pixelsPerUnit);
+    const ticks = [];
+    for (let power = Math.floor(this.low); power <= this.high; power += stride) {
+      ticks.push(...factors.map((factor) => [power + Math.log10(factor), `${Number(`${factor}e${power}`)}`]));
+    }
+    return ticks.filter(([value]) => value >= this.low && value <= this.high);
   }
 }
 
@@ -88,6 +100,7 @@ class Chart {
       this.y.reset();
       this.draw();
     };
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.draw());
     new ResizeObserver(() => this.draw()).observe(canvas);
   }
 
@@ -96,7 +109,7 @@ class Chart {
     const box = this.boxNear(left, top);
     const picked = {};
     for (const [scale, place] of [[this.x, box?.x ?? this.x.value(left)], [this.y, box?.y ?? this.y.value(top)]]) {
-      const number = parseInt(scale.axis.labels?.[Math.floor(place)], 10);
+      const number = parseInt(scale.axis.labels?.[Math.floor(place)]?.match(/\d+/), 10);
       if (scale.axis.subject && !Number.isNaN(number)) picked[scale.axis.subject] = number;
     }
     if (Object.keys(picked).length) pick(picked);
@@ -138,6 +151,8 @@ class Chart {
     this.painted = [];
     this.visibleBoxes().forEach((box) => this.drawBox(box));
     this.scene.lines?.forEach((line) => this.drawLine(line));
+    this.scene.points?.forEach((point) => this.drawPoint(point));
+    this.drawNotes();
     pen.restore();
   }
 
@@ -191,7 +206,8 @@ class Chart {
     const thinnest = this.scene.thinnest ?? 1;
     const gap = (size) => +(box.text !== undefined && size > 5 && !this.scene.isSeamless);
     pen.fillStyle = box.color;
-    pen.fillRect(Math.min(left, this.x.to - thinnest), Math.min(top, this.bottom - thinnest),
+    const start = box.x0 < 0 && box.x1 <= 0 ? Math.min(left, left + width - thinnest) : left;
+    pen.fillRect(Math.min(start, this.x.to - thinnest), Math.min(top, this.bottom - thinnest),
       Math.max(width - gap(width), thinnest), Math.max(height - gap(height), box.text ? thinnest : 0));
     if (!box.text || width < 14 || height < 13) return;
     const text = box.text();
@@ -209,7 +225,32 @@ class Chart {
     for (const point of points) pen.lineTo(this.x.pixel(point.x0), this.y.pixel(point.y0));
     pen.stroke();
     for (const { left, top } of points.map((point) => this.place(point))) {
-      if (points.length < 60) pen.fillRect(left - 2, top - 2, 4, 4);
+      if (points.length < 60 && !this.scene.points) pen.fillRect(left - 2, top - 2, 4, 4);
+    }
+  }
+
+  drawPoint(point) {
+    const { pen } = this;
+    const { left, top } = this.place(point);
+    Object.assign(pen, { fillStyle: point.color, strokeStyle: "#fff", lineWidth: 1 });
+    pen.beginPath();
+    pen.arc(left, top, 5, 0, 2 * Math.PI);
+    pen.fill();
+    pen.stroke();
+  }
+
+  // A text to the right of a point or a bar, unless it would leave the chart or cover a point or an earlier text.
+  drawNotes() {
+    const { pen, x, y } = this;
+    const taken = (this.scene.points ?? []).map((point) => [x.pixel(point.x0) - 5, x.pixel(point.x0) + 5, y.pixel(point.y0)]);
+    Object.assign(pen, { fillStyle: getComputedStyle(this.canvas).getPropertyValue("--ink"), textAlign: "left" });
+    for (const note of this.scene.notes ?? []) {
+      const text = this.fitted(note.text, 200);
+      const [left, middle] = [x.pixel(note.x) + 8, y.pixel(note.y)];
+      const right = left + pen.measureText(text).width;
+      if (right > x.to || taken.some(([from, to, at]) => from < right && left < to && Math.abs(at - middle) < 12)) continue;
+      taken.push([left, right, middle]);
+      pen.fillText(text, left, middle + 1);
     }
   }
 
@@ -242,5 +283,6 @@ class Chart {
   }
 }
 
+// Kept for the console and the browser tests.
+/* exported charts */
 const charts = Array.from(document.querySelectorAll("figure"), (figure) => new Chart(figure));
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => charts.forEach((chart) => chart.draw()));

@@ -32,6 +32,8 @@ function formatNumber(value) {
   return value.toLocaleString("en-US", { maximumFractionDigits: size >= 1000 ? 1 : size >= 1 ? 2 : 4 });
 }
 
+const sum = (values) => values.reduce((total, value) => total + value, 0);
+
 function extent(values) {
   return values.reduce(([low, high], value) => [Math.min(low, value), Math.max(high, value)], [Infinity, -Infinity]);
 }

@@ -1,8 +1,8 @@
-// The job's ranks as a tree of stages and hosts, and a drawer with one rank's budget and one step's timeline.
+// The page's one chart of each rank's step, and a drawer with one rank's budget and one step's timeline.
 // explorer.c writes the data and says what it holds.
 "use strict";
 
-const sum = (values) => values.reduce((total, value) => total + value, 0);
+const FEW_RANKS = 16;
 
 function groupBy(items, keyOf) {
   const groups = new Map();
@@ -22,12 +22,8 @@ class Explorer {
     this.rank = this.defaultRank = this.busiest(all);
     this.step = JOB.focus;
     this.drawer = document.body.appendChild(element("aside", { id: "drawer", hidden: true }));
-    const box = element("input", {
-      type: "number", min: 0, placeholder: say("Go to rank"), ariaLabel: say("Go to rank"),
-      onchange: () => this.show({ rank: box.valueAsNumber }),
-    });
-    section.append(element("div", { className: "controls" }, box, this.legendOf(all.map((rank) => rank.parts))),
-      ...this.rowsOf(all, ["stage", "host"]));
+    if (all.length === 1) section.append(element("button", { onclick: () => this.show({}) }, say("Show the timeline")));
+    else this.drawRanks(section, all);
     addEventListener("pick", ({ detail }) => this.show(detail));
     addEventListener("keydown", ({ key }) => { if (key === "Escape") this.drawer.hidden = true; });
     document.querySelectorAll(".finding").forEach((finding) => this.linkFinding(finding));
@@ -42,10 +38,26 @@ class Explorer {
     return JOB.parts.map((_, part) => part).filter((part) => budgets.some((parts) => parts[part] > sum(parts) / 2000));
   }
 
-  legendOf(budgets) {
-    const used = this.usedParts(budgets);
-    return element("div", { className: "legend" },
-      ...legendOf({ palette: used.map((part) => JOB.parts[part][0]) }, { labels: used.map((part) => JOB.parts[part][1]) }));
+  // Few ranks get a bar each, with its figures. Many get columns, and a tree to find one in.
+  drawRanks(section, all) {
+    const isFew = all.length <= FEW_RANKS;
+    const used = this.usedParts(all.map((rank) => rank.parts));
+    const nameOf = (rank) => [say("Rank {}", rank.id), this.placeOf(rank)].filter(Boolean).join(" · ");
+    const figure = section.appendChild(element("figure"));
+    this.overview = new Chart(figure, {
+      kind: isFew ? "stacked_bars" : "stacked", title: section.querySelector("h2").textContent, unit: "ms", hasTotals: true,
+      palette: used.map((part) => JOB.parts[part][0]), series: { labels: used.map((part) => JOB.parts[part][1]) },
+      x: { title: isFew ? "" : "rank", subject: "rank", labels: all.map((rank) => (isFew ? nameOf(rank) : String(rank.id))) },
+      marks: all.flatMap((rank, x) => used.map((part, series) => [x, series, rank.parts[part]])),
+      caption: say("Each rank's mean step. Click a rank, here or in any chart or table, for its budget and the timeline of a step."),
+    });
+    if (isFew) return;
+    const box = element("input", {
+      type: "number", min: 0, placeholder: say("Go to rank"), ariaLabel: say("Go to rank"),
+      onchange: () => this.show({ rank: box.valueAsNumber }),
+    });
+    section.append(box, element("details", {}, element("summary", {}, say("By stage and host; a group shows its busiest rank")),
+      ...this.rowsOf(all, ["stage", "host"])));
   }
 
   linkFinding(finding) {
@@ -69,7 +81,8 @@ class Explorer {
       Object.assign(piece.style, { width: `${(100 * ms) / this.longest}%`, background: JOB.parts[part][0] });
       return piece;
     }));
-    return element("button", { className: "row", onclick }, element("span", {}, label, element("small", {}, remark)), bar);
+    return element("button", { className: "row", onclick }, element("span", {}, label, element("small", {}, remark)), bar,
+      element("span", { className: "number" }, `${formatNumber(+sum(rank.parts).toPrecision(4))} ms`));
   }
 
   branchOf(label, ranks, levels) {
@@ -86,10 +99,10 @@ class Explorer {
 
   // A level that tells no ranks apart is skipped. Of many entries the busiest come first, a page at a time.
   rowsOf(ranks, [level, ...deeper]) {
-    const FEW_RANKS = 8;
+    const IN_A_HOST = 8;
     const PAGE = 16;
     const groups = groupBy(ranks, (rank) => rank[level ?? "id"]);
-    if (level && (groups.size < 2 || ranks.length <= FEW_RANKS)) return this.rowsOf(ranks, deeper);
+    if (level && (groups.size < 2 || ranks.length <= IN_A_HOST)) return this.rowsOf(ranks, deeper);
     const entries = [...groups].map(([key, members]) => ({ key, members, own: this.busiest(members).own }));
     if (entries.length > PAGE) entries.sort((a, b) => b.own - a.own);
     const rowFor = ({ key, members: [rank], members }) => (level

@@ -58,12 +58,15 @@ function columnScene(plot) {
 
 function barScene(plot) {
   const { x, y, boxes, legend } = columnScene(plot);
-  const turned = boxes.map(({ x0, x1, y0, y1, color, tip, value }) => ({
+  const turned = boxes.filter((box) => box.value).map(({ x0, x1, y0, y1, color, tip, value }) => ({
     x0: y0, x1: y1, y0: x0, y1: x1, color, tip,
     ...(isStacked(plot) && { text: () => formatNumber(+value.toPrecision(3)), isDark: isDark(channelsOf(color)) }),
   }));
   const height = x.high * (isStacked(plot) ? 30 : Math.max(20, 9 * plot.series.labels.length));
-  return { x: y, y: { ...x, title: "" }, boxes: turned, legend, height, wholeTextOnly: true };
+  const totals = plot.hasTotals ? groupMarks(plot, 0, x.high).map((marks) => sum(marks.map((mark) => mark[2]))) : [];
+  const notes = totals.map((total, bar) => ({ x: total, y: bar + 0.5, text: formatNumber(+total.toPrecision(4)) }));
+  if (notes.length) y.high *= 1.08;
+  return { x: y, y: { ...x, title: "" }, boxes: turned, notes, legend, height, wholeTextOnly: true };
 }
 
 function lineScene(plot) {
@@ -80,21 +83,23 @@ function lineScene(plot) {
   return { x, y, boxes: [], lines, legend: seriesLegend(plot), height: 260 };
 }
 
-// The axes' units are powers of ten. A point is a line of its own, and marks without a label are joined.
+// The axes' units are powers of ten. Marks with a label are points, and the others are joined.
 function scatterScene(plot) {
-  const lines = groupMarks(plot, 1, plot.series.labels.length).flatMap((marks, series) => {
-    const points = marks.map(([at, , value, , label]) => {
-      const [x, y] = [at, value].map(Math.log10);
-      const tip = () => `${label || plot.series.labels[series]}\n${plot.x.title} ${formatNumber(at)}: ${amount(plot, value)}`;
-      return { x0: x, x1: x, y0: y, y1: y, color: colorOf(plot, series), tip };
-    });
-    return marks[0]?.[4] ? points.map((point) => [point]) : [points];
-  });
+  const groups = groupMarks(plot, 1, plot.series.labels.length).map((marks, series) => marks.map(([at, , value, , label]) => {
+    const [x, y] = [at, value].map(Math.log10);
+    const tip = () => `${label || plot.series.labels[series]}\n${plot.x.title} ${formatNumber(at)}: ${amount(plot, value)}`;
+    return { x0: x, x1: x, y0: y, y1: y, color: colorOf(plot, series), tip, label };
+  }));
+  const points = groups.flat().filter((point) => point.label);
   const axisOf = (title, field) => {
     const [low, high] = extent(plot.marks.map((mark) => Math.log10(mark[field])));
-    return { title, low: Math.floor(low), high: high + 0.15, isWhole: true, isLog: true };
+    return { title, low: Math.floor(low - 0.05), high: high + 0.15, isLog: true };
   };
-  return { x: axisOf(plot.x.title, 0), y: axisOf(plot.unit, 2), boxes: [], lines, legend: seriesLegend(plot), height: 320 };
+  return {
+    x: axisOf(plot.x.title, 0), y: axisOf(plot.unit, 2), boxes: [], points, lines: groups.filter((group) => !group[0]?.label),
+    notes: points.map((point) => ({ x: point.x0, y: point.y0, text: point.label.split(" ")[0] })),
+    legend: seriesLegend(plot), height: 320,
+  };
 }
 
 // A heat map's palette is its scale, from good to bad.
@@ -114,11 +119,15 @@ function heatScene(plot) {
     const color = heatColor(stops, badness);
     return { x0: x, x1: x + 1, y0: y, y1: y + 1, color: `rgb(${color})`, isDark: isDark(color), badness, text, tip };
   }).sort((a, b) => a.badness - b.badness); // where cells share a pixel, the worst is on top
+  // The legend spans the values that occur, which in a healthy job are only the pale end of the scale.
+  const [best, worst] = [boxes[0], boxes.at(-1)];
   const ramp = element("i", { className: "ramp" });
-  ramp.style.background = `linear-gradient(to right, ${plot.palette})`;
+  const shades = [0, 0.25, 0.5, 0.75, 1].map((at) => heatColor(stops, best.badness + at * (worst.badness - best.badness)));
+  ramp.style.background = `linear-gradient(to right, ${shades.map((shade) => `rgb(${shade})`)})`;
+  const ends = [best, worst].map((box) => `${box.text()} ${plot.unit}`);
   return {
     x: labelAxis(plot.x), y: labelAxis(plot.series), boxes, thinnest: 3, wholeTextOnly: true,
-    legend: [element("span", {}, amount(plot, good), ramp, amount(plot, bad))],
+    legend: ends[0] === ends[1] ? [] : [element("span", {}, ends[0], ramp, ends[1])],
     height: Math.min(plot.series.labels.length * 26, 560),
   };
 }
