@@ -50,6 +50,7 @@ struct ca_column {
     bool db_only;                  /* left out of CSV and workbooks */
     bool text_only;                /* left out of the database */
     bool counts_rows;              /* CA_I64, `db_only`: is written as the row's number, from 0 */
+    bool is_share;                 /* CA_F64, from 0 to 1: people see it as a percentage */
     /*
      * Schema tables: the columns that this one is derived from, which are loaded with it, as in
      * "launch_ns, kernel.step, step.*". A reference needs its target's rows without saying so.
@@ -81,7 +82,8 @@ struct ca_table {
      */
     const char *shown_first;
     const char *shown_last; /* the rows that say least: those with "total|all", or "size < 1" */
-    CA_RESERVED(2);
+    size_t most_shown;      /* for a table that nobody reads whole; 0 for as many as fit */
+    CA_RESERVED(1);
 };
 
 /* Rows that lie next to each other. Step by `row_size`: a newer release may have longer rows. */

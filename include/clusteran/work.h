@@ -149,22 +149,29 @@ bool ca_check_peak_option(struct ca_job *job);
         "recomputation")                                                                           \
     COL(f64, mfu,                                                                                  \
         "Model FLOPs utilisation: the share of the step, from 0 to 1, that those would take at "   \
-        "the chip's peak")                                                                         \
+        "the chip's peak",                                                                         \
+        .is_share = true)                                                                          \
     COL(f64, covered,                                                                              \
-        "The share of the compute time, from 0 to 1, in kernels whose FLOPs or bytes are known")   \
+        "The share of the compute time, from 0 to 1, in kernels whose FLOPs or bytes are known",   \
+        .is_share = true)                                                                          \
     COL(f64, hardware_flops, "The same operations as flops, with recomputation")                   \
-    COL(f64, hfu, "Hardware FLOPs utilisation: like mfu, with recomputation")                      \
+    COL(f64, hfu, "Hardware FLOPs utilisation: like mfu, with recomputation", .is_share = true)    \
     COL(f64, idle,                                                                                 \
-        "The share of the step in which nothing runs. This, the next six and mfu add up to 1")     \
-    COL(f64, communication, "The share in communication that no compute hides")                    \
-    COL(f64, copy, "The share in copies that nothing hides")                                       \
-    COL(f64, other_kernels, "The share in kernels other than matmuls, convolutions and attention") \
+        "The share of the step in which nothing runs. This, the next six and mfu add up to 1",     \
+        .is_share = true)                                                                          \
+    COL(f64, communication, "The share in communication that no compute hides", .is_share = true)  \
+    COL(f64, copy, "The share in copies that nothing hides", .is_share = true)                     \
+    COL(f64, other_kernels, "The share in kernels other than matmuls, convolutions and attention", \
+        .is_share = true)                                                                          \
     COL(f64, uncounted,                                                                            \
         "The share in kernels that may do matrix work but whose FLOPs are unknown, and in "        \
-        "missing records")                                                                         \
-    COL(f64, recompute, "The share in forward work that the backward pass repeats")                \
+        "missing records",                                                                         \
+        .is_share = true)                                                                          \
+    COL(f64, recompute, "The share in forward work that the backward pass repeats",                \
+        .is_share = true)                                                                          \
     COL(f64, below_peak,                                                                           \
-        "The share that matmuls, convolutions and attention lose by running below the peak")       \
+        "The share that matmuls, convolutions and attention lose by running below the peak",       \
+        .is_share = true)                                                                          \
     COL(f64, peak_tflops, "The chip's peak for 16-bit numbers", .unit = "TFLOP/s")                 \
     COL(str, chip, "The chip's name")
 CA_DECLARE_TABLE(step_efficiency, CA_STEP_EFFICIENCY_COLUMNS);

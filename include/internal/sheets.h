@@ -26,7 +26,7 @@ void ca_say_loose_table(struct ca_job *job, const struct ca_loose_table *table);
  */
 struct ca_sheet *ca_table_sheet(struct ca_job *job, const struct ca_table *table);
 
-/* Writes a text that wraps if it is wider than its column. Returns the lines that it takes. */
+/* Writes a text, and raises its row if it wraps. Returns the lines that it takes. */
 size_t ca_sheet_wrapped(struct ca_sheet *sheet, size_t row, size_t column, const char *text,
                         struct ca_style style, size_t width);
 

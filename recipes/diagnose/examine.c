@@ -7,7 +7,8 @@
 CA_DEFINE_TABLE(dx_rank_cost, DX_RANK_COST_COLUMNS);
 CA_DEFINE_TABLE(typical_efficiency, CA_STEP_EFFICIENCY_COLUMNS);
 CA_DEFINE_TABLE(
-    rank_path, RANK_PATH_COLUMNS, .name = "DiagnosisRankPath",
+    rank_path, RANK_PATH_COLUMNS, .name = "DiagnosisRankPath", .shown_first = "-time_us",
+    .most_shown = 50,
     .doc =
         CA_WORDS("The kernels and host calls that make up a typical step of the examined ranks"));
 

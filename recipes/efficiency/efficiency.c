@@ -5,9 +5,11 @@
 #define WATERFALL_COLUMNS(COL)                                                                     \
     COL(phase, phase, "NULL for steps that are not a server's")                                    \
     COL(str, part, "Where the time goes, named as the columns of StepEfficiency; the last is mfu") \
-    COL(f64, share, "Its share of the chip's peak, and of the step; those of a phase add up to 1") \
+    COL(f64, share, "Its share of the chip's peak, and of the step; those of a phase add up to 1", \
+        .is_share = true)                                                                          \
     COL(f64, time_us, "Its time in the mean step", .unit = "us")                                   \
-    COL(f64, remaining, "The share of the peak that is left after it; for mfu, itself")
+    COL(f64, remaining, "The share of the peak that is left after it; for mfu, itself",            \
+        .is_share = true)
 CA_TABLE(
     waterfall, WATERFALL_COLUMNS, .name = "EfficiencyWaterfall",
     .doc = CA_WORDS("From the chip's peak to the MFU, over the steps and ranks that have FLOPs"),

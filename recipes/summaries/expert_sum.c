@@ -50,7 +50,8 @@ CA_TABLE(member_step, MEMBER_STEP_COLUMNS, .key = "group_name, stage, phase");
     US_COLUMN(COL, hot, "Their time in a step")                                                    \
     COL(f64, hot_ratio, "That over the mean of the other members")                                 \
     COL(f64, other_ratio, "The same ratio for its other kernels; as high on a slow device")        \
-    COL(f64, hot_share, "Share of the rounds (layers and microbatches) in which it takes longest") \
+    COL(f64, hot_share, "Share of the rounds (layers and microbatches) in which it takes longest", \
+        .is_share = true)                                                                          \
     US_COLUMN(COL, excess, "By how much each round's busiest member exceeds the mean, in a step")
 CA_TABLE(
     balance, BALANCE_COLUMNS, .name = "ExpertBalance",

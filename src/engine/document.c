@@ -150,13 +150,21 @@ static void add_figure(struct ca_engine *engine, const struct ca_document *docum
         CA_PUSH(&engine->arena, &chapter->blocks, figure);
 }
 
-/* Several modes may open with the same sentence on the step, or close with the same caveat. */
+static bool says_the_same(const struct ca_block *a, const struct ca_block *b)
+{
+    if (a->kind == CA_QUANTITY)
+        return a->quantity->is_headline && ca_same_text(a->quantity->id, b->quantity->id) &&
+               a->quantity->value == b->quantity->value;
+    return (a->kind == CA_PARAGRAPH || a->kind == CA_REMARK) && ca_same_text(a->text, b->text);
+}
+
+/* Several modes may open with the same figure or sentence, or close with the same caveat. */
 static bool was_said(const struct ca_document *document, const struct ca_block *block)
 {
     CA_FOR (chapter, &document->chapters)
         CA_FOR (earlier, &chapter->blocks)
             if (earlier->kind == block->kind && earlier->audience == block->audience &&
-                ca_same_text(earlier->text, block->text))
+                says_the_same(earlier, block))
                 return true;
     return false;
 }
@@ -180,14 +188,13 @@ static struct ca_chapter chapter_of(struct ca_engine *engine, const struct ca_do
         recipe->name, ca_translate(ca_or(recipe->question, recipe->summary)),
         .leads = recipe->leads, .asked_as = mode_that_runs(engine, recipe)};
     CA_FOR (block, &instance->blocks) {
-        bool is_prose = block->kind == CA_PARAGRAPH || block->kind == CA_REMARK;
         if (block->kind == CA_FIGURE)
             add_figure(engine, document, &chapter, *block);
         else if (block->kind == CA_GRID)
             CA_PUSH(&engine->arena, &chapter.blocks,
                     (struct ca_block){CA_GRID, .grid = ca_without_empty_columns(block->grid),
                                       .audience = block->audience});
-        else if (!is_prose || !was_said(document, block))
+        else if (!was_said(document, block))
             CA_PUSH(&engine->arena, &chapter.blocks, *block);
     }
     for (const struct ca_chart *chart = recipe->charts; chart && chart->table; chart++)

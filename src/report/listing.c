@@ -24,15 +24,6 @@ const char *ca_subject_of(const struct ca_column *column)
     return ca_is_among(column->field, "step|step_id") ? "step" : NULL;
 }
 
-/* Without a unit or a name that could state one, these are fractions. */
-static bool is_share(const struct ca_column *column)
-{
-    return column->type == CA_F64 && !column->unit && !column->name && !column->header &&
-           (ca_ends_with(column->field, "share") ||
-            ca_is_among(column->field, "mfu|hfu|covered|remaining|idle|communication|copy|"
-                                       "other_kernels|uncounted|recompute|below_peak"));
-}
-
 static struct ca_listing listing_of(struct ca_arena *arena, const struct ca_table *table,
                                     size_t total)
 {
@@ -45,7 +36,7 @@ static struct ca_listing listing_of(struct ca_arena *arena, const struct ca_tabl
                 arena, &listing.columns,
                 (struct ca_listed_column){ca_heading(arena, ca_column_header(column), column->unit),
                                           column->doc, ca_subject_of(column), ca_is_numeric(column),
-                                          column->type == CA_F64, is_share(column), column->unit});
+                                          column->type == CA_F64, column->is_share, column->unit});
     }
     return listing;
 }
@@ -194,13 +185,7 @@ static struct criterion criterion_of(const struct ca_table *table)
         return (struct criterion){order.columns[order.count - 1],
                                   order.descending[order.count - 1] ? 1 : -1,
                                   order.count > 1 ? order.columns[0] : NULL};
-    const struct ca_column *duration = first_duration(table);
-    /* A step is as long on every rank. The one that the others wait for communicates least. */
-    if (duration && ca_starts_with(duration->field, "step_"))
-        for (size_t i = 0; i < table->column_count; i++)
-            if (ca_starts_with(table->columns[i].field, "communication"))
-                return (struct criterion){&table->columns[i], -1};
-    return (struct criterion){duration, 1};
+    return (struct criterion){first_duration(table), 1};
 }
 
 /* A table's `shown_last`: a bound on one column, or else texts in any. */
@@ -343,6 +328,8 @@ struct ca_listing ca_list_rows(struct ca_arena *arena, const struct ca_listing *
     struct ca_listing listed = *listing;
     if (!store)
         return listed;
+    if (store->table->most_shown)
+        most = CA_MIN(most, store->table->most_shown);
     if (store->count <= most)
         return ca_listing_of_rows(arena, store->table, ca_store_rows(store, arena, most));
     struct criterion by = criterion_of(store->table);

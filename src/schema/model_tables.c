@@ -62,11 +62,13 @@ CA_DEFINE_SCHEMA_TABLE(chip_peak, CA_CHIP_PEAK_COLUMNS,
                        .doc = "What the rank's device can do at best",
                        .recorded_by = DEVICE_ACTIVITY);
 
+/* A step is as long on every rank. The rank that the others wait for communicates least. */
 CA_DEFINE_TABLE(step_efficiency, CA_STEP_EFFICIENCY_COLUMNS, .name = "StepEfficiency",
                 .doc = CA_WORDS("Each step's MFU, and where the rest of the chip's peak goes"),
-                .order = "rank, step", .csv = "Efficiency/step_efficiency.csv");
+                .order = "rank, step", .csv = "Efficiency/step_efficiency.csv",
+                .shown_first = "communication");
 CA_DEFINE_TABLE(
-    step_budget, CA_STEP_BUDGET_COLUMNS, .name = "StepBudget",
+    step_budget, CA_STEP_BUDGET_COLUMNS, .name = "StepBudget", .shown_first = "communication_us",
     .doc =
         CA_WORDS("Where each step's time goes; an instant counts for the first column that fits"),
     .order = "rank, step", .csv = "StepBudget/step_budget.csv");

@@ -23,7 +23,7 @@ MANY_KERNELS = r"Conv2D.*|aclnn.*"
 
 # Sheets that only one of the two tools writes: {(case, sheet)}.
 ONLY_OURS = {("text-level0", "KernelCompare"), ("db-level0", "CommunicationCompare"), ("gpu-vs-gpu", "KernelCompare")}
-ADDED_SHEETS = {"Summary", "OperatorKernels", "StepChanges", "StepKernelChanges", "Chart data"}
+ADDED_SHEETS = {"Summary", "OperatorKernels", "StepChanges", "StepKernelChanges", "Chart data", "Columns"}
 WITHOUT_FACTS = {(case, sheet) for case in GPU for sheet in ("MemoryCompare", "MemoryCompareStatistic")}
 
 # Why, the cases, the sheet, the rows and the columns. With no columns, the row may be missing or extra.

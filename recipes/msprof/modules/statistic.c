@@ -27,7 +27,8 @@ CA_TABLE(module_op, MODULE_OP_COLUMNS, .name = "ModuleStatistic",
     COL(str, path, "The module, after those around it", .name = "module")                          \
     COL(f64, ms, "Kernel time of its own operators, on a rank that runs it", .name = "kernelMs",   \
         .unit = "ms")                                                                              \
-    COL(f64, mfu, "Of that time, from 0 to 1, with FLOPs as in operator_mfu; NULL without any")
+    COL(f64, mfu, "Of that time, from 0 to 1, with FLOPs as in operator_mfu; NULL without any",    \
+        .is_share = true)
 CA_TABLE(rank_module, MODULE_TIME_COLUMNS, .doc = "A module on one rank; `mfu` is times `ms`",
          .key = "path");
 CA_TABLE(module_time, MODULE_TIME_COLUMNS, .name = "ModuleTime",
