@@ -26,11 +26,26 @@ static bool may_follow_string(char c)
     return c == ',' || c == ':' || c == ']' || c == '}';
 }
 
+/* The next quote, bracket or NUL. */
+static inline const char *next_structure(const char *at)
+{
+    for (;; at += CA_VECTOR_SIZE) {
+        ca_vector bytes = ca_vector_load(at);
+        ca_vector lists = ca_vector_or(ca_vector_equal(bytes, '['), ca_vector_equal(bytes, ']')),
+                  objects = ca_vector_or(ca_vector_equal(bytes, '{'), ca_vector_equal(bytes, '}')),
+                  ends = ca_vector_or(ca_vector_equal(bytes, '"'), ca_vector_equal(bytes, '\0'));
+        uint64_t mask = ca_vector_mask(ca_vector_or(ca_vector_or(lists, objects), ends));
+        if (mask)
+            return at + ca_first_match(mask);
+    }
+}
+
 bool ca_json_skip_nested(struct ca_json *json, struct ca_json_value *value)
 {
     const char *start = json->at, *at = start;
     size_t depth = 0;
     do {
+        at = next_structure(at);
         char c = *at++;
         if (c == '"') {
             if (!ca_json_string_from(json, at, value))
@@ -38,12 +53,10 @@ bool ca_json_skip_nested(struct ca_json *json, struct ca_json_value *value)
             at = ca_json_skip_blanks(json->at);
             if (!may_follow_string(*at))
                 return ca_json_error(json, at);
-        } else if (c == '{' || c == '[') {
-            depth++;
-        } else if (c == '}' || c == ']') {
-            depth--;
         } else if (c == '\0') {
             return ca_json_error(json, at - 1);
+        } else {
+            depth += c == '{' || c == '[' ? 1 : SIZE_MAX;
         }
     } while (depth);
     *value = (struct ca_json_value){{start, (size_t)(at - start)}, CA_JSON_NESTED};
