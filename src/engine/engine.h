@@ -185,6 +185,8 @@ void ca_run_maps(struct ca_engine *engine, struct ca_instance *const *instances,
 /* Of one side, and over ranks or over logs. */
 void ca_run_pass(struct ca_engine *engine, struct ca_instance *const *instances, size_t count,
                  enum ca_side side);
+/* What the planned recipes read of the ranks. NULL if nothing, or if one of them changes a rank. */
+const struct ca_needs *ca_needs_of_all_maps(struct ca_engine *engine);
 bool ca_stage_reads_logs(const struct ca_stage *stage);
 /* stage_reduce.c */
 void ca_run_reduce(struct ca_engine *engine, struct ca_instance *instance);

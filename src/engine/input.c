@@ -81,16 +81,59 @@ static void survey_here(void *context, ca_sources *captures)
     ca_survey(input->arena, captures, &request);
 }
 
+static bool was_any_glanced_at(const ca_sources *captures)
+{
+    CA_FOR (capture, captures)
+        if (capture->was_glanced_at)
+            return true;
+    return false;
+}
+
+/* Keeps it for the passes. False if it is not what the glance took it for, or cannot be kept. */
+static bool load_lone_trace(struct ca_input *input)
+{
+    if (!input->assembly.runs.count)
+        return false;
+    const struct ca_source *source = input->assembly.runs.items->roles.items->ranks.items;
+    if (!ca_may_keep(input, source))
+        return false;
+    struct ca_load_request request = ca_load_request_for(input);
+    request.needs = input->lone_needs = *input->all_needs;
+    struct ca_arena *arena = ca_child_arena(input->arena);
+    struct ca_rank_status *status = CA_NEW(arena, struct ca_rank_status, 1);
+    status->source = source;
+    struct ca_rank_data *data = ca_read_rank(input, &request, arena, arena, status);
+    CA_FOR (issue, &status->issues.list)
+        data = ca_same_text(issue->kind, CA_WRONG_GLANCE) ? NULL : data;
+    if (!data)
+        ca_arena_free(arena);
+    input->lone_rank = data;
+    input->early_status = data ? status : NULL;
+    return data != NULL;
+}
+
+/*
+ * Telling the ranks of a trace that states none at its start takes a pass over all of it. Nearly
+ * always it is one rank, so a lone trace is loaded as such, and searched only if that was wrong.
+ */
 static bool search_alone(struct ca_input *input, struct ca_discovery *found,
                          struct ca_issues *issues, struct ca_error *err)
 {
     if (!ca_unpack_input(input, issues, err))
         return false;
     struct ca_load_request request = ca_load_request_for(input);
-    if (!ca_search_path(input->arena, input->selection->path, &request, found, issues, err))
-        return false;
-    input->assembly = ca_assemble(input->arena, found->captures, survey_here, input);
-    return true;
+    request.only_glances = input->all_needs != NULL;
+    for (size_t known_issues = issues->list.count;; request.only_glances = false) {
+        issues->list.count = known_issues;
+        if (!ca_search_path(input->arena, input->selection->path, &request, found, issues, err))
+            return false;
+        bool is_guess = was_any_glanced_at(&found->captures);
+        if (is_guess && found->captures.count > 1)
+            continue;
+        input->assembly = ca_assemble(input->arena, found->captures, survey_here, input);
+        if (!is_guess || load_lone_trace(input))
+            return true;
+    }
 }
 
 bool ca_input_search(struct ca_input *input, struct ca_issues *issues, struct ca_error *err)
@@ -236,6 +279,11 @@ struct ca_load_request ca_load_request_for(const struct ca_input *input)
                                     .threads = input->resources->jobs,
                                     .lists = input->lists,
                                     .step_marker = input->step_marker};
+}
+
+bool ca_may_keep(const struct ca_input *input, const struct ca_source *rank)
+{
+    return ca_memory_to_read(rank) < ca_memory_for_ranks(input->resources) / 2;
 }
 
 size_t ca_memory_to_pass_over(const struct ca_input *input)

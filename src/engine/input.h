@@ -32,6 +32,8 @@ struct ca_input {
     /* A lone rank is kept from its first pass, so that its trace is scanned once. */
     struct ca_rank_data *lone_rank;
     struct ca_needs lone_needs;
+    const struct ca_needs *all_needs; /* of every pass, if it may be loaded even before the first */
+    struct ca_rank_status *early_status; /* of a rank that was, for the first pass to report */
     bool was_read;
     const char *archive;       /* if the path names a whole one; `selection` then leads into it */
     const char *restored_from; /* earlier results that stand in for ranks that are gone */
@@ -77,6 +79,9 @@ static inline size_t ca_memory_for_ranks(const struct ca_resources *resources)
 {
     return resources->memory_limit / 5 * 2;
 }
+
+/* Whether a lone rank is small enough to stay in memory from pass to pass. */
+bool ca_may_keep(const struct ca_input *input, const struct ca_source *rank);
 
 /* The part of that share which the input's largest ranks would fill. */
 size_t ca_memory_to_pass_over(const struct ca_input *input);

@@ -51,8 +51,11 @@ static struct ca_rank_data *load(struct pass_state *state, struct slot *slot,
 {
     struct ca_input *input = state->tally.input;
     if (state->lone_rank) {
-        slot->status =
-            (struct ca_rank_status){slot->status.source, CA_LOADED, .world_size = CA_NULL32};
+        const struct ca_source *source = slot->status.source;
+        slot->status = input->was_read || !input->early_status
+                           ? (struct ca_rank_status){source, CA_LOADED, .world_size = CA_NULL32}
+                           : *input->early_status;
+        slot->status.source = source;
         return state->lone_rank;
     }
     struct ca_rank_data *data =
@@ -213,8 +216,7 @@ static void plan_lone_rank(struct pass_state *state)
     if (input->lone_rank && ca_covers_needs(&input->lone_needs, &pass->needs)) {
         state->lone_rank = input->lone_rank;
     } else if (!input->was_read && pass->lasting_needs &&
-               ca_memory_to_read(input->sources.items) <
-                   ca_memory_for_ranks(input->resources) / 2) {
+               ca_may_keep(input, input->sources.items)) {
         state->lone_arena = ca_child_arena(input->arena);
         state->request.needs = input->lone_needs = *pass->lasting_needs;
     }

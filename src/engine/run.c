@@ -16,6 +16,8 @@ static bool open_side(struct ca_engine *engine, enum ca_side side,
     struct ca_input *input = &engine->inputs[side];
     *input = (struct ca_input){&engine->arena, selection, &engine->request->resources,
                                &engine->issues, .is_baseline = side == CA_BASELINE};
+    if (!engine->request->baseline.path)
+        input->all_needs = ca_needs_of_all_maps(engine);
     bool ok = ca_input_open(input, &engine->err);
     return ca_restore_side(engine, side, ok ? ca_explain_logs_only(input) : engine->err.text) || ok;
 }

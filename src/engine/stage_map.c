@@ -172,10 +172,11 @@ static bool reads_side(const struct ca_engine *engine, const struct ca_instance 
 
 typedef CA_VEC(const struct ca_stage *) stage_list;
 
-static struct ca_needs needs_of_stages(const struct mapping *mapping, const stage_list *stages)
+static struct ca_needs needs_of_stages(const struct ca_selection *selection,
+                                       const stage_list *stages)
 {
     struct ca_needs needs = {0};
-    bool has_step = CA_KNOWN(mapping->engine->inputs[mapping->side].selection->step);
+    bool has_step = CA_KNOWN(selection->step);
     bool needs_short_ops = false, needs_all_transfers = false;
     CA_FOR (stage, stages) {
         for (const struct ca_read *read = (*stage)->reads; read && read->table; read++) {
@@ -203,6 +204,7 @@ static stage_list stages_of_pass(const struct mapping *mapping)
 static const struct ca_needs *lasting_needs_of(const struct mapping *mapping)
 {
     struct ca_engine *engine = mapping->engine;
+    const struct ca_selection *selection = engine->inputs[mapping->side].selection;
     stage_list now = stages_of_pass(mapping), later = {0};
     CA_FOR (instance, &engine->instances) {
         if ((*instance)->recipe->changes_input)
@@ -218,12 +220,27 @@ static const struct ca_needs *lasting_needs_of(const struct mapping *mapping)
                 CA_PUSH(&engine->arena, &later, stage);
         }
     }
-    if (!needs_of_stages(mapping, &later).columns[CA_T_framework_op])
+    if (!needs_of_stages(selection, &later).columns[CA_T_framework_op])
         return NULL;
     CA_FOR (stage, &later)
         CA_PUSH(&engine->arena, &now, *stage);
-    struct ca_needs needs = needs_of_stages(mapping, &now);
+    struct ca_needs needs = needs_of_stages(selection, &now);
     return ca_copy(&engine->arena, &needs, sizeof needs);
+}
+
+const struct ca_needs *ca_needs_of_all_maps(struct ca_engine *engine)
+{
+    stage_list stages = {0};
+    CA_FOR (instance, &engine->instances) {
+        if ((*instance)->recipe->changes_input)
+            return NULL;
+        for (const struct ca_stage *stage = (*instance)->recipe->stages;
+             stage && (stage->map || stage->reduce || stage->once); stage++)
+            if (stage->map && !ca_stage_reads_logs(stage))
+                CA_PUSH(&engine->arena, &stages, stage);
+    }
+    struct ca_needs needs = needs_of_stages(&engine->request->input, &stages);
+    return stages.count ? ca_copy(&engine->arena, &needs, sizeof needs) : NULL;
 }
 
 void ca_run_pass(struct ca_engine *engine, struct ca_instance *const *instances, size_t count,
@@ -240,7 +257,7 @@ void ca_run_pass(struct ca_engine *engine, struct ca_instance *const *instances,
     for (size_t at = 0; at < count; at++)
         mapping.wanted[at] = CA_MAP(&engine->arena, bool);
     stage_list stages = stages_of_pass(&mapping);
-    struct ca_pass pass = {needs_of_stages(&mapping, &stages),
+    struct ca_pass pass = {needs_of_stages(engine->inputs[side].selection, &stages),
                            &mapping,
                            any_wants,
                            map_rank,

@@ -18,6 +18,8 @@ struct ca_load_request {
     const struct ca_pattern *step_marker; /* --step_marker, or NULL */
     const struct ca_revision *revision;   /* for the model, or NULL */
     struct ca_clues *clues;               /* if not NULL, it is told what the capture holds */
+    /* For a search: a trace is only glanced at, where telling its ranks would take all of it. */
+    bool only_glances;
     /* What a first reading of the rank found to be needed. */
     bool has_step_sources;  /* `needs` has all that can tell steps without the profiler's markers */
     bool derives_summaries; /* those in its files are of other steps */

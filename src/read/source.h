@@ -13,6 +13,8 @@ enum { CA_MAX_RANK = 9999999 };
 /* Below an output directory, each role has a directory of its name in this one. */
 #define CA_ROLES_DIRECTORY "roles"
 
+#define CA_WRONG_GLANCE "wrong_glance"
+
 /* Under MPI: the process that reads a source, and its number among those that process found. */
 struct ca_reader_place {
     int32_t process, index;
@@ -68,6 +70,8 @@ struct ca_source {
     struct ca_clues clues;
     bool may_hold_parts;      /* it has to be read to tell whether it holds several ranks */
     struct ca_file_part part; /* of a file that does */
+    /* Only its start was searched. If the rest shows other ranks, loading adds CA_WRONG_GLANCE. */
+    bool was_glanced_at;
     /* From the assembly; a stored rank brings its role. */
     const char *role;
     ca_sources later;   /* the rank's other captures, in order of time */

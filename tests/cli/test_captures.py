@@ -403,3 +403,30 @@ def test_the_advisor_and_agents_see_each_role(clusteran, data):
     message = json.loads(clusteran.run("diagnose", data, "--agent").stdout)["message"]
     assert any(path.endswith("roles/actor/cluster_analysis.db") for path in message["files"])
     assert "RoleSummary" in message["tables"]
+
+
+def write_lone_trace(data, trace, **tail):
+    """Nothing in its first megabyte tells its ranks."""
+    padding = [{"ph": "M", "name": "x" * 1000}] * 1000
+    early = [event for event in trace.events if event.get("args", {}).get("device", 0) == 0]
+    late = [event for event in trace.events if event not in early]
+    (data / "trace.json").write_text(json.dumps({"traceEvents": early + padding + late, **tail}))
+
+
+@pytest.mark.parametrize("make, tail, ranks", [
+    (lambda: worker(0, 1), {}, [0]),
+    (lambda: worker(0, 1), {"distributedInfo": {"rank": 5, "world_size": 8}}, [5]),
+    (two_devices, {}, [0, 1]),
+], ids=["one rank", "late rank", "late device"])
+def test_the_end_of_a_lone_trace_tells_its_ranks(clusteran, data, make, tail, ranks):
+    write_lone_trace(data, make(), **tail)
+    result = clusteran.run("step_budget", data)
+    assert result.select("SELECT DISTINCT rank FROM StepBudget") == [(rank,) for rank in ranks]
+    assert "wrong_glance" not in str(result.issues()) and "its start" not in result.stderr
+
+
+def test_damage_to_a_lone_trace_is_told_once(clusteran, data):
+    write_lone_trace(data, worker(0, 1))
+    path = data / "trace.json"
+    path.write_text(path.read_text()[:-500])
+    assert clusteran.run("step_budget,diagnose", data).stderr.count("cut short") == 1

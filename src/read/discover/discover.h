@@ -15,7 +15,8 @@ struct ca_search {
     bool refused; /* `err` says why the run cannot go on */
     struct ca_error *err;
     ca_sources logs;
-    bool is_for_logs; /* captures are passed over */
+    bool is_for_logs;  /* captures are passed over */
+    bool only_glances; /* as in struct ca_load_request */
 };
 
 /* probe.c. Whether a file's name makes it worth a look. */

@@ -11,12 +11,15 @@ struct searcher {
 struct ca_searchers {
     struct searcher *each;
     size_t count;
+    bool only_glances;
 };
 
-struct ca_searchers *ca_searchers_new(struct ca_arena *arena, size_t threads)
+struct ca_searchers *ca_searchers_new(const struct ca_search *search, size_t threads)
 {
+    struct ca_arena *arena = search->arena;
     struct ca_searchers *searchers = CA_NEW(arena, struct ca_searchers, 1);
-    *searchers = (struct ca_searchers){CA_NEW(arena, struct searcher, threads), threads};
+    *searchers = (struct ca_searchers){CA_NEW(arena, struct searcher, threads), threads,
+                                       search->only_glances};
     for (size_t i = 0; i < threads; i++)
         searchers->each[i].arena = ca_child_arena(arena);
     return searchers;
@@ -36,7 +39,8 @@ static void look_at(void *context, size_t item, size_t thread)
     struct ca_look_result *result = &batch->results[item];
     struct ca_error err;
     struct ca_search search = {searcher->arena, .sources = searcher->sources,
-                               .issues = &result->issues, .err = &err};
+                               .issues = &result->issues, .err = &err,
+                               .only_glances = batch->searchers->only_glances};
     result->issues = (struct ca_issues){searcher->arena, CA_NULL32};
     result->is_taken = batch->look(&search, batch->paths->items[item]);
     size_t count = search.sources.count;

@@ -15,7 +15,7 @@ struct ca_look_result {
 typedef bool ca_look_fn(struct ca_search *search, const char *path);
 
 /* All that they find lives as long as `arena`. */
-struct ca_searchers *ca_searchers_new(struct ca_arena *arena, size_t threads);
+struct ca_searchers *ca_searchers_new(const struct ca_search *search, size_t threads);
 /* One result for each path, in `arena`. */
 const struct ca_look_result *ca_look_at_each(struct ca_searchers *searchers, struct ca_arena *arena,
                                              const ca_str_vec *paths, ca_look_fn *look);

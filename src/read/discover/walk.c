@@ -180,7 +180,7 @@ static void search_directory(struct ca_search *search, size_t threads)
     struct walk *walk = ca_calloc(1, sizeof *walk);
     walk->search = search;
     walk->visited = CA_MAP(search->arena, bool);
-    walk->searchers = ca_searchers_new(search->arena, threads);
+    walk->searchers = ca_searchers_new(search, threads);
     ca_str_vec root = {&search->root, 1, 1};
     if (is_own_output(ca_base_name(search->root)))
         note_stored(walk, search->root);
@@ -267,7 +267,8 @@ bool ca_search_path(struct ca_arena *arena, const char *path, const struct ca_lo
                     struct ca_discovery *found, struct ca_issues *issues, struct ca_error *err)
 {
     const struct ca_telemetry_hints *hints = request->hints;
-    struct ca_search search = {arena, ca_real_path(arena, path), .issues = issues, .err = err};
+    struct ca_search search = {arena, ca_real_path(arena, path), .issues = issues, .err = err,
+                               .only_glances = request->only_glances};
     if (!search.root)
         return ca_fail(err, "%s: %s. Looked for a directory of profiler output, or one trace", path,
                        strerror(errno));

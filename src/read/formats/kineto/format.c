@@ -13,6 +13,7 @@ struct glance {
     const char *host;
     int64_t device; /* the first that an event names */
     bool has_second_device;
+    bool may_stop, has_stopped; /* once the events begin, before all is known */
 };
 
 /* The scanner stands after the key "distributedInfo". */
@@ -152,6 +153,10 @@ static void glance_at(struct glance *glance, struct ca_json_file *file)
         if (glance->has_events ? glance->has_info && !seeks_devices(glance)
                                : file->stream.offset > LONGEST_HEADER)
             break;
+        glance->has_stopped = glance->may_stop && glance->has_events && !glance->has_labels &&
+                              !glance->has_second_device;
+        if (glance->has_stopped)
+            break;
         if (json->end - json->at > LONGEST_MEMBER)
             json->at = json->end - LONGEST_MEMBER;
         if (!ca_stream_more(&file->stream, &json->at))
@@ -169,6 +174,7 @@ static void take_trace(const struct ca_probe *probe, const struct glance *glance
                      ? ca_end_of(glance->time, adds_base ? glance->base_time : 0)
                      : CA_NULL64;
     source->host = glance->host;
+    source->was_glanced_at = glance->has_stopped;
     source->clues.world_size = ca_small_id(glance->world_size);
     source->clues.process = glance->process;
     source->clues.start = source->clues.end = time;
@@ -179,9 +185,10 @@ static void take_trace(const struct ca_probe *probe, const struct glance *glance
 
 static bool probe_text(struct ca_probe *probe, struct ca_json_file *file)
 {
-    struct glance glance = {probe->search->arena,   .rank = CA_NULL64,    .world_size = CA_NULL64,
-                            .base_time = CA_NULL64, .process = CA_NULL64, .time = CA_NULL64,
-                            .device = CA_NULL64};
+    struct glance glance = {probe->search->arena,    .rank = CA_NULL64,
+                            .world_size = CA_NULL64, .base_time = CA_NULL64,
+                            .process = CA_NULL64,    .time = CA_NULL64,
+                            .device = CA_NULL64,     .may_stop = probe->search->only_glances};
     if (ca_is_event_array(&file->json)) {
         read_start(&glance, &file->json, file->json.at);
         glance.has_events = true;

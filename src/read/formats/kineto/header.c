@@ -57,6 +57,7 @@ void ca_kineto_take_header(void *context, struct ca_text key, struct ca_json_val
 {
     struct ca_kineto *kineto = context;
     struct ca_loader *loader = kineto->loader;
+    kineto->has_late_rank |= ca_text_is(key, "distributedInfo") && kineto->recognised;
     if (ca_text_is(key, "baseTimeNanoseconds"))
         take_base_time(kineto, value);
     else if (ca_text_is(key, "host_name"))

@@ -56,12 +56,25 @@ static void report_content(const struct ca_kineto *kineto)
                      kineto->foreign_category);
 }
 
+/* Whether the rest of a trace shows what a search of all of it would have found. */
+static bool belies_glance(const struct ca_kineto *kineto)
+{
+    const struct ca_rank_data *data = kineto->loader->data;
+    CA_ROWS_OF (kernel, kernel, data)
+        if (kernel->device != CA_ITEMS(data, kernel)->device)
+            return true;
+    return kineto->has_late_rank;
+}
+
 static void read_events(struct ca_loader *loader)
 {
     struct ca_kineto *kineto = loader->reader_state = CA_NEW(loader->arena, struct ca_kineto, 1);
     if (scan_for_what_is_needed(kineto, loader) >= 0)
         report_content(kineto);
     loader->found_data = kineto->recognised > 0;
+    if (loader->source->was_glanced_at && belies_glance(kineto))
+        ca_add_issue(loader->issues, loader->source->path, CA_WRONG_GLANCE, 1,
+                     "its start does not tell its ranks");
     ca_end_flows(&kineto->backward);
     ca_gpu_finish_reading(&kineto->gpu);
     ca_kineto_describe(kineto);

@@ -33,6 +33,7 @@ struct ca_kineto {
     struct ca_loader *loader;
     struct ca_op_args op_args;
     bool wants_call_names, wants_origins;
+    bool has_late_rank; /* its distributedInfo follows the events */
     size_t recognised, unrecognised;
     size_t split_kernels;    /* into a begin and an end event, as converters write them */
     ca_str foreign_category; /* of device events that are not understood */
