@@ -277,7 +277,7 @@ def test_sheets_without_facts_are_left_out_with_a_note(clusteran, data, base):
     rank = AscendRank(0)
     rank.kernel("MatMul", 0, 100)
     found = Comparison(clusteran, base, rank.write(data))
-    assert found.book().sheetnames == ["Summary", "OverallMetrics", "StepChanges", "Chart data"]
+    assert found.book().sheetnames == ["Summary", "OverallMetrics", "StepChanges", "Columns", "Chart data"]
     assert "the comparison run has no host calls" in found.notes()["ApiCompare"]
     assert "profile_memory" in Comparison(clusteran, base, base).notes()["Memory sheets"]
     (line,) = [row[0] for row in summary_rows(found) if "no host calls" in str(row[0])]
@@ -293,7 +293,7 @@ def test_sheets_without_facts_are_left_out_with_a_note(clusteran, data, base):
 ])
 def test_switches_choose_the_sheets(clusteran, base, flags, sheets):
     found = Comparison(clusteran, base, base, *flags)
-    assert found.book().sheetnames == ["Summary", *sheets, "StepChanges", "StepKernelChanges"]
+    assert found.book().sheetnames == ["Summary", *sheets, "StepChanges", "StepKernelChanges", "Columns"]
     assert bool(found.terminal()) == (sheets == ["OverallMetrics"])
 
 

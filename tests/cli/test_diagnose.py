@@ -160,7 +160,8 @@ def test_modes_that_run_together_draw_the_ranks_once(clusteran):
     result = clusteran.run("diagnose,all,step_budget", simulate(dp=4, faults=["slow_compute:11:1.3"]),
                            "--export_type", "html")
     page = (result.directory / "cluster_analysis.html").read_text()
-    assert page.count("step time per rank (ms)</h3>") == page.count("by rank and step (ms)</h3>") == 1
+    assert "step time per rank (ms)</h3>" not in page
+    assert page.count("<h2>What did each rank do?") == page.count("by rank and step (ms)</h3>") == 1
 
 
 def assert_matches_truth(result, job):
@@ -226,7 +227,7 @@ def test_results_do_not_depend_on_threads(clusteran):
 def test_the_page_has_the_verdict_and_then_the_charts(clusteran):
     result = clusteran.run("diagnose", simulate(dp=4, faults=["slow_compute:11:1.3"]), "--export_type", "html,xlsx")
     page = (result.directory / "cluster_analysis.html").read_text()
-    parts = ["On rank 11", "Mean step time per rank", "Own time by rank and step", "<h3>Timeline", "<h3>Critical path"]
+    parts = ["On rank 11", "Own time by rank and step", "<h3>Timeline", "<h3>Critical path", "<h2>What did each rank"]
     places = [page.index(part) for part in parts]
     assert places == sorted(places)
 

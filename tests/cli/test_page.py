@@ -101,9 +101,9 @@ def test_links_between_hosts_are_slower_but_not_faulty(clusteran, mode):
     assert all("6" in ends for ends, share in cells(links).items() if share < 80) and links["good"] == 100
 
 
-def test_a_browser_draws_the_chain_of_blame_through_the_slow_rank(diagnosed):
+def test_a_browser_draws_the_critical_path_through_the_slow_rank(diagnosed):
     assert "rank 5\n" in diagnosed.evaluate(POINT + """
-        const chain = charts[4], longest = chain.painted[0];
+        const chain = charts[3], longest = chain.painted[0];
         fire(chain, "mousemove", longest.left + longest.width / 2, longest.top + longest.height / 2);
         return tooltip.textContent;
     """)

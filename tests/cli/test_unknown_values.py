@@ -39,9 +39,11 @@ def test_a_launch_that_is_only_an_arrow_has_no_call_time(clusteran, data):
 def test_one_run_has_no_deviation(clusteran, data):
     rank = AscendRank(0)
     rank.kernel("Once", 0, 10)
+    rank.kernel("Twice", 20, 30)
+    rank.kernel("Twice", 40, 60)
     rank.write(data)
-    assert ["Once", "10.0", "-"] in [line.split()[:3] for line in
-                                     clusteran.run("cluster_kernels_analysis", data).stdout.splitlines()]
+    lines = clusteran.run("cluster_kernels_analysis", data).stdout.splitlines()
+    assert ["Once", "10.00", "-"] in [line.split()[:3] for line in lines]
 
 
 def test_requests_of_one_instant_have_no_rate(clusteran, data):

@@ -100,10 +100,10 @@ static struct pipes pipes_of(const double *c)
 {
     return (struct pipes){c[ADV_VEC],
                           c[ADV_MAC],
-                          fmax(c[ADV_CUBE_SCALAR], c[ADV_VECTOR_SCALAR]),
+                          CA_MAX(c[ADV_CUBE_SCALAR], c[ADV_VECTOR_SCALAR]),
                           c[ADV_MTE1],
-                          fmax(c[ADV_CUBE_MTE2], c[ADV_VECTOR_MTE2]),
-                          fmax(c[ADV_CUBE_MTE3], c[ADV_VECTOR_MTE3])};
+                          CA_MAX(c[ADV_CUBE_MTE2], c[ADV_VECTOR_MTE2]),
+                          CA_MAX(c[ADV_CUBE_MTE3], c[ADV_VECTOR_MTE3])};
 }
 
 void adv_check_no_bound(struct adv_check *check)

@@ -25,12 +25,16 @@ struct ca_sources {
     struct ca_rows ops;
     struct ca_source_line *by_op;
     struct ca_map stacks, frames; /* to the user's frame of a stack; to the one copy of a frame */
+    struct ca_map names;          /* to whether they name something */
     bool has_stacks;
 };
 
-static bool names_something(const char *name)
+static bool names_something(struct ca_sources *sources, ca_str name)
 {
-    return name && !CA_KNOWN(ca_label_of(&frame_rules, name));
+    bool *answer = ca_map_put(&sources->names, CA_KEY(name));
+    if (sources->names.added)
+        *answer = name && !CA_KNOWN(ca_label_of(&frame_rules, name));
+    return *answer;
 }
 
 static ca_str one_copy(struct ca_sources *sources, struct ca_text frame)
@@ -48,7 +52,7 @@ static ca_str frame_of_stack(struct ca_sources *sources, ca_str stack)
     for (struct ca_text rest = ca_text_of(stack), line;
          is_new && !*found && ca_split(&rest, '\n', &line);) {
         ca_str frame = one_copy(sources, ca_trim(line));
-        *found = *frame && names_something(frame) ? frame : NULL;
+        *found = *frame && names_something(sources, frame) ? frame : NULL;
     }
     return *found;
 }
@@ -62,7 +66,8 @@ struct ca_sources *ca_find_sources(struct ca_arena *arena, const struct ca_graph
                                    ops,
                                    CA_NEW(arena, struct ca_source_line, ops.count),
                                    CA_MAP(arena, ca_str),
-                                   CA_MAP(arena, ca_str)};
+                                   CA_MAP(arena, ca_str),
+                                   CA_MAP(arena, bool)};
     bool *is_in_operator = CA_NEW(arena, bool, ops.count);
     CA_EACH (framework_op, op, ops) {
         int32_t id = ca_row_id(ops, op);
@@ -73,7 +78,7 @@ struct ca_sources *ca_find_sources(struct ca_arena *arena, const struct ca_graph
         }
         sources->has_stacks |= op->kind == CA_OP_PYTHON || op->call_stack;
         if (op->kind == CA_OP_PYTHON) {
-            if (names_something(op->name)) {
+            if (names_something(sources, op->name)) {
                 *source = (struct ca_source_line){NULL, op->name};
                 is_in_operator[id] = false;
             }
@@ -83,7 +88,7 @@ struct ca_sources *ca_find_sources(struct ca_arena *arena, const struct ca_graph
             source->frame = sources->by_op[op->origin].frame;
         if (!source->frame && op->call_stack)
             source->frame = frame_of_stack(sources, op->call_stack);
-        if (!is_in_operator[id] && names_something(op->name)) {
+        if (!is_in_operator[id] && names_something(sources, op->name)) {
             source->op = op->name;
             is_in_operator[id] = op->kind == CA_OP_OPERATOR;
         }
@@ -128,7 +133,7 @@ static void add_cover(struct ca_map *covers, const struct framework_op *op, ca_n
 }
 
 /* The innermost call that covers most of a stretch; or else the calls that cover the most of it. */
-static const struct framework_op *op_covering(const struct ca_sources *sources,
+static const struct framework_op *op_covering(struct ca_sources *sources,
                                               const struct ca_node *node)
 {
     ca_ns start = node->start + sources->graph->lag, end = node->end + sources->graph->lag;
@@ -143,7 +148,7 @@ static const struct framework_op *op_covering(const struct ca_sources *sources,
     const struct cover *most = NULL, *much = NULL;
     CA_MAP_EACH (struct cover, cover, &covers) {
         double share = ca_ratio((double)cover->time, (double)(end - start));
-        if (share < MUCH_OF_IT || !names_something(cover->op->name))
+        if (share < MUCH_OF_IT || !names_something(sources, cover->op->name))
             continue;
         if (share >= MOST_OF_IT && (!most || cover->op > most->op))
             most = cover;
