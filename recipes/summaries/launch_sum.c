@@ -74,7 +74,7 @@ struct rank_launches {
     struct ca_job *job;
     const struct ca_rank *rank;
     struct ca_arena *arena;
-    struct ca_map steps, queues;
+    struct ca_map steps, queues, by_kernel;
     struct ca_map replays; /* the further streams that a graph's launch has entered */
 };
 
@@ -183,11 +183,12 @@ static void emit_queue(struct rank_launches *all, const struct queue *queue)
     }
 }
 
-static void add_kernel_launches(struct ca_job *job, const struct ca_table *table,
-                                const struct kernel_launch_part *part)
+/* `sums` is by name. */
+static void add_kernel_launches(struct ca_map *sums, const struct kernel_launch_part *part)
 {
-    struct kernel_launch_part *sum =
-        ca_upsert(job, table, &(struct kernel_launch_part){part->name, .call_time = CA_NULL_REAL});
+    struct kernel_launch_part *sum = ca_map_put(sums, CA_KEY(part->name));
+    if (sums->added)
+        *sum = (struct kernel_launch_part){part->name, .call_time = CA_NULL_REAL};
     sum->launches += part->launches;
     sum->short_kernels += part->short_kernels;
     if (CA_KNOWN(part->call_time))
@@ -208,14 +209,13 @@ static void emit_step(struct rank_launches *all, struct step_launches *in_step)
         row->long_calls += launch->call > LONG_CALL_NS;
         row->long_delays += launch->delay > LONG_DELAY_NS;
         row->short_kernels += is_short;
-        add_kernel_launches(
-            all->job, &kernel_launch_part_table,
-            &(struct kernel_launch_part){.name = launch->first->name,
-                                         .launches = 1,
-                                         .short_kernels = is_short,
-                                         .call_time = ca_us(launch->call),
-                                         .delay = ca_us(launch->delay),
-                                         .device_time = ca_us(launch->device_time)});
+        add_kernel_launches(&all->by_kernel, &(struct kernel_launch_part){
+                                                 .name = launch->first->name,
+                                                 .launches = 1,
+                                                 .short_kernels = is_short,
+                                                 .call_time = ca_us(launch->call),
+                                                 .delay = ca_us(launch->delay),
+                                                 .device_time = ca_us(launch->device_time)});
     }
     struct ca_stats call = ca_stats_of(calls.items, calls.count);
     struct ca_stats delay = ca_stats_of(delays.items, delays.count);
@@ -238,6 +238,7 @@ static bool map(struct ca_job *job, const struct ca_rank *rank)
                                 arena,
                                 .steps = CA_MAP(arena, struct step_launches),
                                 .queues = CA_MAP(arena, struct queue),
+                                .by_kernel = CA_MAP(arena, struct kernel_launch_part),
                                 .replays = CA_MAP(arena, bool)};
     gather(&all);
     int64_t kernels = 0, unmatched = 0;
@@ -256,13 +257,18 @@ static bool map(struct ca_job *job, const struct ca_rank *rank)
         emit_queue(&all, queue);
     CA_MAP_EACH (struct step_launches, in_step, &all.steps)
         emit_step(&all, in_step);
+    CA_MAP_EACH (struct kernel_launch_part, sum, &all.by_kernel)
+        ca_emit(job, &kernel_launch_part_table, sum);
     return true;
 }
 
 static bool sum_kernel(struct ca_job *job, const struct ca_group *group)
 {
+    struct ca_map sums = CA_MAP(ca_scratch(job), struct kernel_launch_part);
     CA_EACH (kernel_launch_part, part, group)
-        add_kernel_launches(job, &kernel_launch_table, part);
+        add_kernel_launches(&sums, part);
+    CA_MAP_EACH (struct kernel_launch_part, sum, &sums)
+        ca_emit(job, &kernel_launch_table, sum);
     return true;
 }
 
