@@ -88,7 +88,7 @@ static void map_rank(void *context, struct ca_rank_data *data, size_t slot,
     for (size_t at = 0; at < mapping->count; at++)
         if (mapping->instances[at]->recipe->changes_input) /* two may change the same file */
             threads.count = 1;
-    visit.spare_threads = (threads.count - 1) / mapping->count;
+    visit.spare_threads = (threads.count - 1) / CA_MAX(mapping->count, 1);
     ca_parallel_for(threads.count, mapping->count, map_instance, &visit);
 }
 

@@ -137,7 +137,19 @@ static void survey_rows(void *context, size_t first, size_t end, size_t part)
 }
 
 /* An enclosing event must come before what it encloses, so the longer goes first. */
-static bool break_ties(const struct ordering *ordering)
+static void break_tie(const struct ordering *ordering, struct ca_keyed *tied, size_t count,
+                      struct ca_time_survey *survey)
+{
+    for (size_t i = 0; i < count; i++)
+        tied[i].key =
+            ~ca_int_key(((const ca_ns *)ca_row(ordering->rows, tied[i].row))[ordering->end_column]);
+    ca_sort_keyed(tied, count);
+    for (size_t i = 1; i < count; i++)
+        survey->has_equal_times |= tied[i].key == tied[i - 1].key;
+}
+
+/* False if there were none. */
+static bool break_ties(const struct ordering *ordering, struct ca_time_survey *survey)
 {
     struct ca_keyed *items = ordering->items;
     bool has_ties = false;
@@ -147,10 +159,7 @@ static bool break_ties(const struct ordering *ordering)
         size_t first = end - 1;
         while (end < ordering->rows.count && items[end].key == items[first].key)
             end++;
-        for (size_t i = first; i < end; i++)
-            items[i].key = ~ca_int_key(
-                ((const ca_ns *)ca_row(ordering->rows, items[i].row))[ordering->end_column]);
-        ca_sort_keyed(items + first, end - first);
+        break_tie(ordering, items + first, end - first, survey);
         has_ties = true;
     }
     return has_ties;
@@ -183,8 +192,8 @@ static struct ca_keyed *find_order(const struct ca_rank_data *data, enum ca_sche
     }
     if (is_unsorted)
         ca_sort_keyed(ordering.items, count);
-    survey->has_equal_starts = break_ties(&ordering);
-    if (is_unsorted || (survey->has_equal_starts && moves_any(ordering.items, count)))
+    bool has_ties = break_ties(&ordering, survey);
+    if (is_unsorted || (has_ties && moves_any(ordering.items, count)))
         return ordering.items;
     free(ordering.items);
     return NULL;

@@ -137,7 +137,8 @@ void ca_renumber_references(struct ca_rank_data *data, const struct ca_table *ta
 /* What sorting has seen of a table's times, which spares most checks a pass of their own. */
 struct ca_time_survey {
     ca_ns first_start, last_end;
-    bool has_negative_durations, has_equal_starts;
+    bool has_negative_durations;
+    bool has_equal_times; /* two rows have the same start and the same end */
 };
 
 struct ca_time_surveys {

@@ -94,17 +94,17 @@ TEST(sorted_events_keep_their_references_on_any_number_of_threads)
         struct ca_time_survey survey = ca_sort_events(&data, 1 + round % 4).of[CA_T_runtime_call];
         const struct runtime_call *calls = CA_ITEMS(&data, runtime_call);
         ca_ns last_end = calls->end_ns;
-        bool has_ties = false;
+        bool has_twins = false;
         for (const struct runtime_call *call = calls + 1; call < calls + count; call++) {
             bool is_tied = call[-1].start_ns == call->start_ns;
             assert_true(
                 call[-1].start_ns < call->start_ns || (is_tied && call[-1].end_ns > call->end_ns) ||
                 (is_tied && call[-1].end_ns == call->end_ns && call[-1].thread < call->thread));
-            has_ties |= is_tied;
+            has_twins |= is_tied && call[-1].end_ns == call->end_ns;
             last_end = CA_MAX(last_end, call->end_ns);
         }
         assert_true(survey.first_start == calls->start_ns && survey.last_end == last_end);
-        assert_true(survey.has_equal_starts == has_ties && !survey.has_negative_durations);
+        assert_true(survey.has_equal_times == has_twins && !survey.has_negative_durations);
         ca_ns before = 0;
         CA_ROWS_OF (kernel, kernel, &data) {
             assert_true(kernel->start_ns >= before &&

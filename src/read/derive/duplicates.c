@@ -204,7 +204,7 @@ bool ca_drop_duplicate_events(struct ca_loader *loader, const struct ca_time_sur
         struct ca_rows rows = ca_rank_all_rows(&loader->data->rank, ca_schema[events->index]);
         /* The same calls for two devices of one process may well look alike. */
         bool may_prove = events->proof != MANY_TWINS || !loader->source->part.other_devices;
-        is_doubled = is_doubled || (may_prove && times->of[events->index].has_equal_starts &&
+        is_doubled = is_doubled || (may_prove && times->of[events->index].has_equal_times &&
                                     has_impossible_twins(events, rows));
         has_identities &= !rows.count || has_identity(loader, events);
     }
