@@ -1,6 +1,6 @@
 /*
  * libarchive is loaded only when an archive is met. With the libraries that it needs for XML, it
- * would more than double the time in which the program starts.
+ * would double the time in which the program starts.
  */
 #ifndef CA_READ_LIBARCHIVE_H
 #define CA_READ_LIBARCHIVE_H
