@@ -67,16 +67,15 @@ static void keep_blocks(struct ca_job *job, const struct compare_view *view,
     }
 }
 
+/* Frames nest by time, so a thread that runs no module, such as a progress bar's, is left out. */
 static void keep_frames(struct ca_job *job, const struct compare_view *view)
 {
-    bool has_modules = false;
+    struct ca_map threads = CA_MAP(view->arena, bool);
     CA_EACH (framework_op, op, view->rank)
-        has_modules = has_modules ||
-                      (op->kind == CA_OP_PYTHON && ca_starts_with(op->name, COMPARE_MODULE_PREFIX));
-    if (!has_modules)
-        return;
+        if (op->kind == CA_OP_PYTHON && ca_starts_with(op->name, COMPARE_MODULE_PREFIX))
+            ca_map_put(&threads, CA_KEY(op->thread));
     CA_EACH (framework_op, op, view->rank)
-        if (op->kind == CA_OP_PYTHON && op->name)
+        if (op->kind == CA_OP_PYTHON && op->name && ca_map_get(&threads, CA_KEY(op->thread)))
             CA_EMIT(job, compare_frame, compare_side_of(view->rank), op->step, op->start_ns,
                     op->end_ns, op->name);
 }

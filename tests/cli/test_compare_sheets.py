@@ -106,6 +106,7 @@ def training(parent, conv_us, has_dropout=False):
     rank, backward = AscendRank(0), MAIN_THREAD + 1
     rank.op("train.py(7): main", 0, 2000, kind="trace")
     rank.op("torch/nn/modules/module.py(1): _call_impl", 5, 900, kind="trace")
+    rank.op("tqdm/_monitor.py(60): run", 7, 1900, kind="trace", thread=backward + 2)  # is in no module's stack
     rank.op("nn.Module: Net_0", 10, 800, kind="trace")
     rank.op("nn.Module: Conv2d_3", 20, 200, kind="trace")
     link = rank.new_id()
