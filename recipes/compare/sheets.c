@@ -16,7 +16,7 @@ struct column {
     const struct ca_column *source;
     int side;
     const char *format; /* of its numbers */
-    bool is_count, is_tinted, is_indented, is_stack;
+    bool is_count, is_tinted, is_indented;
     bool hides_zeros; /* being nearly all 0 */
     size_t width;
 };
@@ -43,7 +43,6 @@ static struct column column_of(const struct ca_column *source)
         .is_tinted = ca_ends_with(field, "diff") || ca_same_text(field, "change") ||
                      ca_same_text(field, "trend"),
         .hides_zeros = ca_ends_with(field, "_copies") || ca_ends_with(field, "_communication"),
-        .is_stack = ca_ends_with(field, "_stack"),
         .is_indented = ca_same_text(field, "module_class") || ca_same_text(field, "leaf"),
     };
     if (ca_ends_with(field, "ratio"))
@@ -78,16 +77,15 @@ static struct ca_style side_style(int side)
     return style;
 }
 
-/* Returns the lines that the text takes. */
-static size_t write_across(const struct writer *writer, struct ca_cells cells, const char *text,
-                           struct ca_style style)
+static void write_across(const struct writer *writer, struct ca_cells cells, const char *text,
+                         struct ca_style style)
 {
     size_t width = 0;
     for (size_t i = cells.first_column; i <= cells.last_column; i++)
         width += writer->columns.items[i].width;
     width -= width / 10; /* bold letters are wider */
     ca_sheet_merge(writer->sheet, cells, style);
-    return ca_sheet_wrapped(writer->sheet, cells.first_row, cells.first_column, text, style, width);
+    ca_sheet_wrapped(writer->sheet, cells.first_row, cells.first_column, text, style, width);
 }
 
 /* Which steps and ranks a side's figures cover. */
@@ -118,6 +116,8 @@ static const char *key_of(const struct writer *writer, size_t rows, size_t all_r
               writer->step_diff ? CA_T(" per step") : "");
     if (writer->layout->has_vendor_names && compare_chips_differ(both))
         ca_put(&key, CA_T(" The chips differ, so a name that only one run has is not marked."));
+    if (ca_find_column(writer->layout->table, "base_details"))
+        ca_put(&key, CA_T(" A long cell shows only its first lines; select it to read the rest."));
     if (rows < all_rows)
         ca_printf(&key,
                   CA_T(" These are the %zu of %zu rows that changed most; see --sheet_rows, or the "
@@ -131,7 +131,7 @@ static void write_captions(const struct writer *writer, const char *key)
 {
     enum { WIDE_ENOUGH = 90 };
     const struct column *columns = writer->columns.items;
-    size_t count = writer->columns.count, end = 0, path_lines = 1, label_lines = 1;
+    size_t count = writer->columns.count, end = 0;
     COMPARE_EACH_SIDE (side) {
         const struct compare_run *run = &writer->both->runs[side];
         while (columns[end].side != (int)side)
@@ -143,22 +143,16 @@ static void write_captions(const struct writer *writer, const char *key)
         style.centered = false;
         const char *title = ca_format(writer->both->arena, "%s Profiling: %s",
                                       side == COMPARE_BASE ? "Base" : "Comparison", run->path);
-        size_t path = write_across(writer, (struct ca_cells){PATH_ROW, first, PATH_ROW, end - 1},
-                                   title, style);
-        size_t label = write_across(writer, (struct ca_cells){LABEL_ROW, first, LABEL_ROW, end - 1},
-                                    label_of(writer, run), style);
-        path_lines = CA_MAX(path_lines, path);
-        label_lines = CA_MAX(label_lines, label);
+        write_across(writer, (struct ca_cells){PATH_ROW, first, PATH_ROW, end - 1}, title, style);
+        write_across(writer, (struct ca_cells){LABEL_ROW, first, LABEL_ROW, end - 1},
+                     label_of(writer, run), style);
     }
     size_t last = end;
     for (size_t width = columns[end].width; width < WIDE_ENOUGH && last + 1 < count;)
         width += columns[++last].width;
     struct ca_style style = CA_NOTE;
     style.indent = 1;
-    size_t lines =
-        write_across(writer, (struct ca_cells){PATH_ROW, end, LABEL_ROW, last}, key, style);
-    ca_sheet_lines(writer->sheet, PATH_ROW, CA_MAX(path_lines + label_lines, lines) - label_lines);
-    ca_sheet_lines(writer->sheet, LABEL_ROW, label_lines);
+    write_across(writer, (struct ca_cells){PATH_ROW, end, LABEL_ROW, last}, key, style);
 }
 
 static void write_headers(const struct writer *writer)
@@ -174,38 +168,17 @@ static void write_headers(const struct writer *writer)
     ca_sheet_freeze(writer->sheet, FIRST_ROW, writer->layout->frozen_columns);
 }
 
-/*
- * Returns the lines that it takes. A call stack, or a list that would fill the screen, stays on one
- * line, and is read in the formula bar.
- */
-static size_t write_text(const struct writer *writer, size_t row, const struct column *column,
-                         const char *text, struct ca_style style)
-{
-    enum { MOST_LIST_LINES = 12, LINE_POINTS = 15 };
-    size_t at = (size_t)(column - writer->columns.items);
-    bool is_list = ca_ends_with(text, "\n");
-    if (is_list)
-        text = ca_text_copy(writer->both->arena, ca_trim(ca_text_of(text)));
-    if (at && column[-1].source->type != CA_STR)
-        style.indent = CA_MAX(style.indent, 1); /* clear of the number before it */
-    if (!column->is_stack) {
-        size_t lines = ca_sheet_wrapped(writer->sheet, row, at, text, style, column->width);
-        if (!is_list || lines <= MOST_LIST_LINES)
-            return lines;
-    }
-    ca_sheet_line(writer->sheet, row, at, text, style);
-    ca_sheet_height(writer->sheet, row, LINE_POINTS); /* or a reader would fit the row to it */
-    return 1;
-}
-
-/* Returns the lines that it takes. */
-static size_t write_cell(const struct writer *writer, size_t row, const struct column *column,
-                         struct ca_value value, struct ca_style style)
+static void write_cell(const struct writer *writer, size_t row, const struct column *column,
+                       struct ca_value value, struct ca_style style)
 {
     size_t at = (size_t)(column - writer->columns.items);
-    if (value.kind == CA_VALUE_TEXT)
-        return write_text(writer, row, column, value.text, style);
-    if (value.kind == CA_VALUE_NULL || (column->hides_zeros && value.real == 0)) {
+    if (value.kind == CA_VALUE_TEXT) {
+        if (ca_ends_with(value.text, "\n"))
+            value.text = ca_text_copy(writer->both->arena, ca_trim(ca_text_of(value.text)));
+        if (at && column[-1].source->type != CA_STR)
+            style.indent = CA_MAX(style.indent, 1); /* clear of the number before it */
+        ca_sheet_wrapped(writer->sheet, row, at, value.text, style, column->width);
+    } else if (value.kind == CA_VALUE_NULL || (column->hides_zeros && value.real == 0)) {
         style.centered = true;
         if (style.fill || writer->depth)
             ca_sheet_line(writer->sheet, row, at, writer->depth && column->is_count ? "/" : NULL,
@@ -218,7 +191,6 @@ static size_t write_cell(const struct writer *writer, size_t row, const struct c
             column->is_count && value.real == floor(value.real) ? "#,##0" : column->format;
         ca_sheet_number(writer->sheet, row, at, value.real, style);
     }
-    return 1;
 }
 
 static void write_row(const struct writer *writer, size_t row, const void *data)
@@ -228,7 +200,6 @@ static void write_row(const struct writer *writer, size_t row, const void *data)
     bool leads = writer->depth ? depth == 0
                                : writer->module_total &&
                                      ca_cell(writer->module_total, data).kind != CA_VALUE_NULL;
-    size_t lines = 1;
     CA_FOR (column, &writer->columns) {
         struct ca_value value = ca_cell(column->source, data);
         struct ca_style style = {.bold = leads, .fill = leads ? CA_BAND_FILL : 0};
@@ -243,10 +214,8 @@ static void write_row(const struct writer *writer, size_t row, const void *data)
             value.text = ca_format(writer->both->arena, "%.*s%s", (int)depth, "\t\t", value.text);
             style.indent = (uint8_t)depth;
         }
-        size_t own = write_cell(writer, row, column, value, style);
-        lines = CA_MAX(lines, own);
+        write_cell(writer, row, column, value, style);
     }
-    ca_sheet_lines(writer->sheet, row, lines);
 }
 
 /* Of too many rows, those that changed most stay, in their order. */

@@ -141,10 +141,11 @@ def test_modules(clusteran, data):
     assert conv["cmp_details"] == "Conv2D, [number: 1], [duration_ms: 0.150]\n"
 
 
-def test_a_call_stack_takes_one_line_and_details_end_without_an_empty_one(clusteran, data):
+def test_a_call_stack_raises_its_row_and_details_end_without_an_empty_line(clusteran, data):
     sheet = Comparison(clusteran, training(data, 100), training(data, 150)).book()["ModuleCompareStatistic"]
     total, conv = sheet_rows(sheet)[:2]
-    assert total["Base Call Stack"].count("\n") == 1 and sheet.row_dimensions[4].height in (15, None)
+    assert total["Base Call Stack"].count("\n") == 1 and 30 <= sheet.row_dimensions[4].height < 45
+    assert "select it to read the rest" in sheet["N1"].value
     assert conv["cmp:Kernel Details"] == "Conv2D, [number: 1], [duration_ms: 0.150]"
 
 
