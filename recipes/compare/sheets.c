@@ -52,6 +52,19 @@ static struct column column_of(const struct ca_column *source)
     return column;
 }
 
+static bool is_blank(const struct column *column, struct ca_value value)
+{
+    return value.kind == CA_VALUE_NULL || (column->hides_zeros && value.real == 0);
+}
+
+static bool is_empty(const struct column *column, struct ca_rows rows)
+{
+    for (size_t i = 0; i < rows.count; i++)
+        if (!is_blank(column, ca_cell(column->source, ca_row(rows, i))))
+            return false;
+    return true;
+}
+
 /* Of a column of texts, that of the longest line in its first rows. */
 static size_t width_of(const struct column *column, struct ca_rows rows)
 {
@@ -110,8 +123,8 @@ static const char *key_of(const struct writer *writer, size_t rows, size_t all_r
                             ? ca_format(both->arena, "%d MB", COMPARE_LEAST_MB)
                             : ca_format(both->arena, "%.3g ms", both->least_ms);
     ca_printf(&key,
-              CA_T("%s. A Diff Ratio of 100%% is no change. Red (worse) and blue (better) mark a "
-                   "change of at least %.1f%% and %s%s."),
+              CA_T("%s. A Diff Ratio of 100%% is no change, and INF means that the base has none. "
+                   "Red (worse) and blue (better) mark a change of at least %.1f%% and %s%s."),
               ca_translate(writer->layout->table->doc), both->least_percent, least,
               writer->step_diff ? CA_T(" per step") : "");
     if (writer->layout->has_vendor_names && compare_chips_differ(both))
@@ -178,13 +191,13 @@ static void write_cell(const struct writer *writer, size_t row, const struct col
         if (at && column[-1].source->type != CA_STR)
             style.indent = CA_MAX(style.indent, 1); /* clear of the number before it */
         ca_sheet_wrapped(writer->sheet, row, at, value.text, style, column->width);
-    } else if (value.kind == CA_VALUE_NULL || (column->hides_zeros && value.real == 0)) {
+    } else if (is_blank(column, value)) {
         style.centered = true;
         if (style.fill || writer->depth)
             ca_sheet_line(writer->sheet, row, at, writer->depth && column->is_count ? "/" : NULL,
                           style);
     } else if (isinf(value.real)) {
-        style.centered = true;
+        style.indent = 4; /* centred text would sink to the middle of a tall row */
         ca_sheet_line(writer->sheet, row, at, "INF", style);
     } else {
         style.number_format =
@@ -203,7 +216,9 @@ static void write_row(const struct writer *writer, size_t row, const void *data)
     CA_FOR (column, &writer->columns) {
         struct ca_value value = ca_cell(column->source, data);
         struct ca_style style = {.bold = leads, .fill = leads ? CA_BAND_FILL : 0};
-        if (trend && column->is_tinted)
+        /* A module's trend is that of its total time, not of its self time. */
+        bool is_self = leads && writer->module_total && ca_same_text(column->source->field, "diff");
+        if (trend && column->is_tinted && !is_self && value.kind != CA_VALUE_NULL)
             style.fill = ca_same_text(trend, "worse") ? CA_WORSE_FILL : CA_BETTER_FILL;
         if (column->source == writer->trend)
             value.text = ca_translate(trend);
@@ -259,13 +274,15 @@ static void write_sheet(const struct comparison *both, const struct layout *layo
         .module_total = ca_find_column(table, "total_diff"),
         .step_diff = ca_find_column(table, "step_diff"),
     };
-    for (const struct ca_column *column = table->columns;
-         column < table->columns + table->column_count; column++)
-        if (!column->hidden && !column->db_only)
-            CA_PUSH(both->arena, &writer.columns, column_of(column));
     struct ca_rows all = ca_job_rows(both->job, table);
-    CA_FOR (column, &writer.columns)
-        column->width = width_of(column, all);
+    for (size_t i = 0; i < table->column_count; i++) {
+        const struct ca_column *source = &table->columns[i];
+        struct column column = column_of(source);
+        column.width = width_of(&column, all);
+        bool is_optional = source > writer.trend; /* msprof-analyze has none of these */
+        if (!source->hidden && !source->db_only && !(is_optional && is_empty(&column, all)))
+            CA_PUSH(both->arena, &writer.columns, column);
+    }
     write_headers(&writer);
     size_t rows = write_rows(&writer, all);
     ca_sheet_filter(sheet,

@@ -149,6 +149,19 @@ def test_a_call_stack_raises_its_row_and_details_end_without_an_empty_line(clust
     assert conv["cmp:Kernel Details"] == "Conv2D, [number: 1], [duration_ms: 0.150]"
 
 
+def test_only_the_figure_that_is_judged_is_tinted(clusteran, data):
+    sheet = Comparison(clusteran, training(data, 100), training(data, 150)).book()["ModuleCompare"]
+    total, own = (cell.column for cell in sheet[3] if "Time Diff" in cell.value)
+    net, conv = ([sheet.cell(row, at).fill.fgColor.rgb.endswith("F6B8A8") for at in (total, own)] for row in (4, 7))
+    assert (net, conv) == ([True, False], [False, True])
+
+
+def test_added_columns_are_left_out_if_empty(clusteran, data):
+    run = trace_of(data / "a.json", ["aten::add"])
+    book = Comparison(clusteran, run, run).book()
+    assert {book[name][3][-1].value for name in ("OverallMetrics", "OperatorCompare", "OperatorKernels")} == {"Trend"}
+
+
 def test_among_unchanged_operators_the_longest_is_on_top(clusteran, data):
     run = trace_of(data / "a.json", ["aten::add", "aten::mm", "aten::mm"])
     assert Comparison(clusteran, run, run).rows("OperatorCompareStatistic")[0]["name"] == "aten::mm"
