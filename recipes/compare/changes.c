@@ -301,13 +301,15 @@ static const char *cause_of(const struct series *series, enum compare_topic topi
 {
     const struct mean *base = &series->sides[COMPARE_BASE], *cmp = &series->sides[COMPARE_CMP];
     double diff = diff_of(series), by_speed = diff - from_calls(series);
-    if (diff == 0)
-        return CA_WORDS("unchanged");
     const char *direction = diff > 0 ? CA_WORDS("longer") : CA_WORDS("shorter");
-    if (base->calls == 0 && cmp->calls == 0)
-        return direction;
-    if (base->calls == 0 || cmp->calls == 0)
+    if (topic == COMPARE_STEP_HOST || topic == COMPARE_STEP_GAPS)
+        direction = diff > 0 ? CA_WORDS("more idle time") : CA_WORDS("less idle time");
+    if ((base->calls == 0) != (cmp->calls == 0))
         return base->calls == 0 ? CA_WORDS("new") : CA_WORDS("gone");
+    if (fabs(diff) < 0.0005) /* it shows as 0.000 ms */
+        return CA_WORDS("unchanged");
+    if (base->calls == 0)
+        return direction;
     if (fabs(from_calls(series)) >= fabs(by_speed))
         return cmp->calls > base->calls ? CA_WORDS("more calls") : CA_WORDS("fewer calls");
     if (fabs(from_work(series)) >= fabs(diff - from_work(series)))

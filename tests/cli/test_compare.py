@@ -95,7 +95,12 @@ def test_a_host_call_that_blocks_is_not_called_hidden(clusteran, data):
         trace.kernel("convert", start, end, launch=start - 5)
         trace.write(data, name)
     changes = Comparison(clusteran, data / "a.json", data / "b.json").rows("StepChanges")
-    assert [row["cause"] for row in changes if (row["name"], row["kind"]) == ("aten::to", "host")] == ["shorter"]
+    assert [row["cause"] for row in changes if (row["name"], row["kind"]) == ("aten::to", "host")] == ["less idle time"]
+
+
+def test_a_change_too_small_to_show_has_no_cause(clusteran, data, base):
+    after = gpu_run(data / "b.json", [[("aten::linear", "gemm", 400.25), *STEP[1:]]] * 2)
+    assert Comparison(clusteran, base, after).by("StepKernelChanges")["gemm"]["cause"] == "unchanged"
 
 
 def test_on_another_chip_a_new_name_is_not_worse(clusteran, data):
