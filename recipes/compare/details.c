@@ -41,10 +41,11 @@ static void say_parts(const struct comparison *both, const struct compare_step *
         has_changed |= compare_matters(step, part->diff_ms);
     if (!has_changed)
         return;
-    say_heading(both, step, CA_T("Where is the change?"),
-                CA_T("Mean time per step. Communication and copies count only where no kernel "
-                     "hides them. A change is coloured if it is beyond the noise and at least "
-                     "a thousandth of the step."));
+    say_heading(
+        both, step, CA_T("Where is the change?"),
+        CA_T("Mean time per step and rank. Communication and copies count only where no kernel "
+             "hides them. A change is coloured if it is beyond the noise and at least "
+             "a thousandth of the step."));
     struct ca_grid *grid = CA_SAY_GRID(both->job, NULL, {CA_T("Part of the step")}, TIME_COLUMNS,
                                        {CA_T("Step-to-step noise"), CA_UNIT_MS});
     CA_EACH (compare_step_part, part, parts) {
@@ -115,8 +116,8 @@ static void say_ranks(const struct comparison *both, const struct compare_step *
         return;
     say_heading(
         both, step, CA_T("Which ranks' own work changed most?"),
-        CA_T("Changes per step. A rank that slows down computes or idles longer; the others "
-             "then wait for it in communication. RankCompare has all ranks."));
+        CA_T("Changes per step. A slow rank waits less in communication, so its step may grow "
+             "by less than its work; the others wait for it. RankCompare has all ranks."));
     struct ca_grid *grid = CA_SAY_GRID(
         both->job, NULL, {CA_T("Rank")}, {CA_T("Computing"), CA_UNIT_MS, true},
         {CA_T("Idle and copies"), CA_UNIT_MS, true}, {CA_T("Communication"), CA_UNIT_MS, true},

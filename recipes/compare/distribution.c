@@ -231,8 +231,7 @@ void compare_print_overall(const struct comparison *both)
         fill_tall(&table);
     say_table(&table);
     ca_say_note(both->job, "%s%s",
-                CA_T("This is OverallMetrics in short: totals of all steps, with Matmul counted in "
-                     "Cube Time."),
+                CA_T("The times are those of OverallMetrics, with Matmul counted in Cube Time."),
                 has_overhead(both) ? CA_T(" \"Not minimal profiling\" means a profiler level above "
                                           "Level0, which itself lengthens a step.")
                                    : "");

@@ -213,6 +213,6 @@ void compare_tabulate_overall(const struct comparison *both)
              "Vector other kernels, and SDMA copies."),
         metrics.groups.values.count
             ? CA_T(" Wait and Transmit split a group's time where the captures tell them "
-                   "apart; Transit is the profiler's own time of transfers, hidden or not.")
+                   "apart. Overlapped is time that counts in two groups at once.")
             : "");
 }

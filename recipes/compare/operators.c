@@ -153,12 +153,11 @@ void compare_tabulate_calls(const struct comparison *both)
     struct compare_trace traces[] = {compare_load_trace(both->job, COMPARE_BASE),
                                      compare_load_trace(both->job, COMPARE_CMP)};
     bool has_calls[] = {traces[COMPARE_BASE].call_count > 0, traces[COMPARE_CMP].call_count > 0};
-    const char *sheets = CA_WORDS("Operator, module and memory sheets");
-    if (!compare_both_have(both, sheets, has_calls, CA_T("host calls"),
-                           framework_op_table.recorded_by))
+    if (!compare_both_have(both, CA_WORDS("Operator, module and memory sheets"), has_calls,
+                           CA_T("host calls"), framework_op_table.recorded_by))
         return;
     if (compare_has_clusters(both))
-        compare_note(both, sheets,
+        compare_note(both, CA_WORDS("Sheets of one rank"),
                      CA_T("They set rank %d of this run against rank %d of the base; --rank_list "
                           "chooses another."),
                      both->runs[COMPARE_CMP].traced.rank, both->runs[COMPARE_BASE].traced.rank);

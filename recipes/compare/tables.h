@@ -198,7 +198,9 @@ CA_DECLARE_TABLE(compare_kernel_type, COMPARE_TYPE_COLUMNS);
 
 #define COMPARE_TOP_NAME(COL)                                                                      \
     COMPARE_FIELD(COL, i32, top, "Top", "Position, the greatest growth first")                     \
-    COMPARE_FIELD(COL, str, name, "Operator Name", "A top-level operator")
+    COMPARE_FIELD(                                                                                 \
+        COL, str, name, "Operator Name",                                                           \
+        "A top-level operator; NAME (self) is what NAME did outside the calls within it")
 #define COMPARE_OPERATOR(COL, side, run)                                                           \
     COMPARE_FIELD(COL, str, side##_name, run ": Operator Name",                                    \
                   "Empty if the run has no counterpart")                                           \
@@ -217,7 +219,7 @@ CA_DECLARE_TABLE(compare_kernel_type, COMPARE_TYPE_COLUMNS);
 #define COMPARE_OPERATOR_SUM_SIDE(COL, side, run)                                                  \
     COMPARE_FIELD(COL, f64, side##_ms, run " Device Duration(ms)",                                 \
                   "Kernels and copies it launched")                                                \
-    COMPARE_FIELD(COL, i64, side##_calls, run " Operator Number", "Calls")
+    COMPARE_FIELD(COL, i64, side##_calls, run " Operator Number", "Calls in all steps")
 #define COMPARE_OPERATOR_SUM_COLUMNS(COL)                                                          \
     COMPARE_TOP_NAME(COL)                                                                          \
     COMPARE_BOTH(COL, COMPARE_OPERATOR_SUM_SIDE)                                                   \
@@ -244,7 +246,7 @@ CA_DECLARE_TABLE(compare_operator, COMPARE_OPERATOR_COLUMNS);
     COMPARE_FIELD(COL, f64, side##_held_ms, run " Allocated Duration(ms)",                         \
                   "Sum of the blocks' lifetimes")                                                  \
     COMPARE_FIELD(COL, f64, side##_mb, run " Allocated Memory(MB)", "Sum of the blocks' sizes")    \
-    COMPARE_FIELD(COL, i64, side##_calls, run " Operator Number", "Calls")
+    COMPARE_FIELD(COL, i64, side##_calls, run " Operator Number", "Calls in all steps")
 #define COMPARE_MEMORY_SUM_COLUMNS(COL)                                                            \
     COMPARE_TOP_NAME(COL)                                                                          \
     COMPARE_BOTH(COL, COMPARE_MEMORY_SUM_SIDE)                                                     \
@@ -286,7 +288,7 @@ CA_DECLARE_TABLE(compare_memory, COMPARE_MEMORY_COLUMNS);
 #define COMPARE_MODULE_SUM_SIDE(COL, side, run)                                                    \
     COMPARE_FIELD(COL, str, side##_details, run ": Kernel Details", "A line for each kernel name") \
     COMPARE_FIELD(COL, f64, side##_self, run ": Device Self Time(ms)", "Without inner modules")    \
-    COMPARE_FIELD(COL, i64, side##_calls, run ": Number", "Calls")                                 \
+    COMPARE_FIELD(COL, i64, side##_calls, run ": Number", "Calls in all steps")                    \
     COMPARE_FIELD(COL, f64, side##_total, run ": Device Total Time(ms)", "With inner modules")
 #define COMPARE_MODULE_SUM_COLUMNS(COL)                                                            \
     COMPARE_MODULE_NAME(COL)                                                                       \

@@ -78,6 +78,7 @@ def test_no_change_is_said_plainly_and_once(clusteran, data):
     assert [text for text in texts if "0.631 ms" in text] == ["No change. A step takes 0.631 ms in both runs."]
     assert [text for text in texts if text.endswith("?")] == ["Is it slower than the base run, and why?"]
     assert not found.book()["Summary"]._charts
+    assert [subject for subject in found.notes() if "module" in subject.lower()] == ["Module sheets"]
 
 
 def test_changes_that_cancel_are_all_named_and_have_no_shares(clusteran, data):
