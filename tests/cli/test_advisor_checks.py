@@ -457,7 +457,7 @@ def test_launches_and_user_ranges_alone_do_not_pass_the_hosts_checks(clusteran, 
      "limited by matrix arithmetic and loading"),
     ("MatMul", "8192,4096;4096,8190", {"aic_mac_ratio": 0.9}, "inner axis 8190 is no multiple of 256"),
     ("FlashAttentionScore", "2,8,256,128", {"aic_mte2_ratio": 0.8}, "limited by loading"),
-    ("FlashAttentionScore", "2,8,256,128", {"aic_mte2_ratio": 0.79, "aiv_vec_ratio": 0.74},
+    ("FlashAttentionScore", "2,8,256,128", {"aic_mte2_ratio": 0.799, "aiv_vec_ratio": 0.74},
      "its busiest unit runs at 99% of its limit"),
     ("FlashAttentionScore", "256,2,768", {"aiv_vec_ratio": 0.9}, "head size 96 is no multiple of 128"),
     ("FlashAttentionScoreGrad", "2,8,256,128", {"aic_fixpipe_ratio": 0.75}, "limited by writing out results"),
@@ -595,3 +595,11 @@ def test_the_tuning_file_lists_the_longest_kernels_first(clusteran, data):
     (path,) = advice.directory.glob("operator_tuning_file_*.cfg")
     assert json.loads(path.read_text()) == {"tune_ops_name": [f"k{number}" for number in range(11, 1, -1)]}
     assert "converter_lite" in advice.problem("Operator No Bound Issues")["suggestion"]
+
+
+def test_a_comparison_that_cannot_be_made_names_both_ranks(clusteran, data):
+    ranks = [AscendRank(0), AscendRank(1)]
+    for rank, start in zip(ranks, (100, 500)):
+        rank.step(1, 0, 1000)
+        rank.kernel("Only", start, 1000)
+    assert Advice(clusteran, write(data, *ranks)).results(6) == {"skipped": "ranks 0-1"}

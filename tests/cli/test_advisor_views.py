@@ -75,7 +75,7 @@ def test_a_slow_loader_that_the_device_hides_has_a_sheet_and_passes(clusteran, d
     EagerJob().run(step).trace.write(data)
     advice = Advice(clusteran, data)
     assert advice.rows("Slow Dataloader Issues") and list(advice.results(24)) == ["passed"] and causes(advice) == []
-    assert advice.remark(24).endswith("No finding traces lost time to this, so the check passes.")
+    assert advice.remark(24).endswith("No finding has this as its cause, so the check passes.")
 
 
 def test_a_slow_link_on_gpus_triggers_the_check_of_links(clusteran):
@@ -127,5 +127,7 @@ def test_a_finding_links_only_to_a_sheet_with_its_evidence(clusteran, data):
         job.item()
 
     EagerJob().run(step).trace.write(data)
-    (found,) = Advice(clusteran, data).records("Findings")
+    advice = Advice(clusteran, data)
+    (found,) = advice.records("Findings")
     assert (found["Cause"], found["Details"]) == ("host_work", None) and found["Confidence"]
+    assert advice.remark(23).startswith("No gap of over 200000 us")  # it does not deny the finding's pauses

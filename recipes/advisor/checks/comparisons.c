@@ -166,6 +166,10 @@ bool adv_compare_pairs(struct ca_job *job)
         else
             adv_skip(&check, pair->of_calls ? "no_framework_op" : "no_kernel");
         adv_end_check(&check);
+        if (check.skipped && !pair->in_baseline) { /* neither of the two was compared */
+            check.rank_id = pair->benchmark;
+            adv_end_check(&check);
+        }
     }
     return true;
 }

@@ -261,10 +261,11 @@ static void add_group(const struct adv_check *check, struct sets *sets,
     ca_ns gain = group->measured_calls && !rating.bound && (is_helped || set == MISALIGNED)
                      ? llround((double)group->time * (1 - fmin(rating.fill, 1)))
                      : 0;
+    double shown_fill = fmin(rating.fill, 0.99); /* rounded to 100%, it would deny the headroom */
     const char *remark =
         set == MISALIGNED ? rating.misaligned
                           : ADV_FILL(check->arena, general, set == BOUND ? "bound" : "roomy",
-                                     {"bound", rating.bound_words}, {"fill", .real = rating.fill});
+                                     {"bound", rating.bound_words}, {"fill", .real = shown_fill});
     ADV_ROW(&sets->grids[set], text_cell(adv_text(general, names[set])), text_cell(remark),
             text_cell(k->name), text_cell(k->input_shapes), text_cell(k->input_dtypes),
             real_cell(100 * headroom, 2), text_cell(set == BOUND ? rating.bound : NULL),
