@@ -603,3 +603,13 @@ def test_a_comparison_that_cannot_be_made_names_both_ranks(clusteran, data):
         rank.step(1, 0, 1000)
         rank.kernel("Only", start, 1000)
     assert Advice(clusteran, write(data, *ranks)).results(6) == {"skipped": "ranks 0-1"}
+
+
+def test_a_run_of_kernels_with_long_names_fits_its_cell(clusteran, data):
+    rank = gpu()
+    for start in range(1000, 7000, 1000):
+        rank.comm("allreduce", "0", [0, 1], start - 10, start)
+        for offset, name in ((0, "a" * 24), (45, "b" * 80), (90, "c")):
+            rank.kernel(name, start + offset, start + offset + 10)
+    (row,) = Advice(clusteran, write(data, rank)).records("OPERATOR SEQUENCE ANALYSIS BASE")
+    assert row["kernels"] == f"{'a' * 24} > {'b' * 21}... > c"

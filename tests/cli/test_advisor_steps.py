@@ -81,7 +81,7 @@ def test_overlapping_runs_of_kernels_count_their_time_once(clusteran, data):
         rank.step(step + 1, 400 * step, 400 * step + 400)
         rank.kernel("MatMul", 400 * step + 300, 400 * step + 350, launch=400 * step + 290)
     evidence = Advice(clusteran, rank.write(data)).remark(21)
-    assert f"{' > '.join(['MatMul'] * 5)}: seen 2 times, it works for 0.50 ms of 3.3 ms" in evidence
+    assert "has 5 kernels: seen 2 times, it works for 0.50 ms of 3.3 ms" in evidence
 
 
 def test_missing_kernels_are_no_finding(clusteran, data):

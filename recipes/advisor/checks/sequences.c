@@ -140,15 +140,18 @@ static void choose(struct search *search)
     }
 }
 
+/* A GPU's long names are cut, so that a cell can show the whole run. */
 static const char *types_of(const struct search *search, const struct sequence *sequence)
 {
+    enum { WHOLE = 24, CUT = WHOLE - 3 };
     struct ca_buffer types = {.arena = search->check->arena};
     for (size_t i = 0; i < sequence->length; i++) {
         const struct kernel *k = search->kernels[sequence->first + i].row;
         const char *type = compare_kernel_type(k), *scope;
         while ((scope = strstr(type, "::")))
             type = scope + 2;
-        ca_put_item(&types, " > ", type);
+        ca_put_item(&types, " > ",
+                    strlen(type) > WHOLE ? ca_format(types.arena, "%.*s...", CUT, type) : type);
     }
     return ca_buffer_text(&types);
 }
@@ -178,9 +181,10 @@ static void report(struct adv_check *check, const struct search *search, bool ho
         .gain = ADV_GAIN(host_bound ? worst->apart.wall - worst->apart.work : worst->apart.moving),
         .sheet = host_bound ? NULL : adv_words(check, "mte_sheet"),
         .evidence = ADV_WORDS(
-            check, host_bound ? "evidence" : "mte_evidence", {"kernels", types_of(search, worst)},
-            {"repeats", .whole = worst->apart.count}, {"work", .whole = worst->apart.work},
-            {"wall", .whole = worst->apart.wall}, {"moving", .whole = worst->apart.moving}));
+            check, host_bound ? "evidence" : "mte_evidence",
+            {"kernels", .whole = (int64_t)worst->length}, {"repeats", .whole = worst->apart.count},
+            {"work", .whole = worst->apart.work}, {"wall", .whole = worst->apart.wall},
+            {"moving", .whole = worst->apart.moving}));
 }
 
 void adv_check_sequences(struct adv_check *check)
