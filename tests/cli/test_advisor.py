@@ -104,7 +104,7 @@ def test_a_detail_sheet_keeps_the_worst_ranks_and_says_so(clusteran, data):
         one_rank(data, number, loader_us=10_000 + number)
     advice = Advice(clusteran, data)
     assert [row["ranks"] for row in advice.records("Slow Dataloader Issues")] == ["2", "3", "4", "5"]
-    assert "the other 2" in advice.book["Slow Dataloader Issues"][1][-1].value
+    assert "2 more ranks" in advice.book["Slow Dataloader Issues"][1][-1].value
 
 
 def test_a_detail_sheet_keeps_the_rank_at_fault(clusteran):
@@ -337,3 +337,11 @@ def test_built_in_words_use_the_same_blanks_in_both_languages():
 
 def test_the_manual_is_current():
     subprocess.run([sys.executable, ROOT / "scripts" / "advisor-docs.py", "--check"], check=True)
+
+
+@pytest.mark.parametrize("language", ["en", "cn"])
+def test_each_sheet_explains_its_columns(clusteran, language):
+    book = Advice(clusteran, slow_job(), "-l", language).book
+    notes = {sheet.title: sheet[1][-1].value for sheet in book.worksheets[1:-1]}
+    assert len(notes) > 10
+    assert {name: note for name, note in notes.items() if note[-1] not in ".。" or re.search("[{}?]", note)} == {}

@@ -31,7 +31,6 @@ static void describe_steps(struct adv_review *review)
     struct ca_arena *arena = review->arena;
     struct ca_rows budgets = CA_ROWS(step_budget, review->job);
     ca_i32_vec phases = ca_phases_by_time(arena, budgets);
-    bool is_split = true;
     ca_clear_row(&step_budget_table, &review->mean_step);
     CA_FOR (phase, &phases) {
         struct step_budget mean = ca_mean_budget(budgets, CA_ALL_RANKS, *phase);
@@ -40,12 +39,9 @@ static void describe_steps(struct adv_review *review)
         CA_PUSH(arena, &review->steps,
                 ADV_SAY(review, "mean_step", {"phase", label},
                         {"budget", ca_budget_text(arena, &mean)}));
-        is_split &= CA_KNOWN(mean.wait_us);
         if (phase == phases.items)
             review->mean_step = mean;
     }
-    if (!is_split)
-        CA_PUSH(arena, &review->caveats, adv_word(review, "unsplit"));
     const char *caveats = ca_step_caveats(arena, budgets);
     if (caveats)
         CA_PUSH(arena, &review->caveats, ADV_SAY(review, "caveats", {"caveats", caveats}));

@@ -53,7 +53,6 @@ static void describe_detail(struct adv_review *review, struct adv_sheet *sheet)
     if (adv_text(sheet->rule, "note"))
         add_sentence(review, &note,
                      ADV_FILL(review->arena, sheet->rule, "note", {"pair", variant},
-                              {"units", adv_word(review, "units")},
                               {"headroom", adv_word(review, "headroom_note")}));
     if (ranks)
         add_sentence(review, &note, ADV_SAY(review, "ranks_left_out", {"count", .whole = ranks}));
@@ -259,11 +258,15 @@ static struct adv_grid budget_grid(const struct adv_review *review)
     return grid;
 }
 
-static void add_sheet(struct adv_review *review, const char *name, struct adv_grid grid,
-                      const char *doc, const char *note)
+/* The words name it as <id>_sheet, and explain its columns as <id>_note. */
+static void add_sheet(struct adv_review *review, const char *id, struct adv_grid grid,
+                      const char *doc)
 {
+    const char *name = adv_word(review, ca_format(review->arena, "%s_sheet", id));
+    const char *note = adv_fill(review->arena, adv_general(review->rules),
+                                ca_format(review->arena, "%s_note", id), NULL);
     CA_PUSH(review->arena, &review->sheets,
-            (struct adv_sheet){adv_word(review, name), grid, .note = note, .doc = doc});
+            (struct adv_sheet){name, grid, .note = note, .doc = doc});
 }
 
 void adv_list_sheets(struct adv_review *review)
@@ -274,21 +277,12 @@ void adv_list_sheets(struct adv_review *review)
         adv_grid(review->arena, "category|description|suggestion|problem count|total_time(us)|"
                                 "time ratio|income(us)|income ratio|priority|severity|ranks");
     list_checks(review, &checks, &problems);
-    size_t listed =
-        review->tally[ADV_TRIGGERED] + review->tally[ADV_PASSED] + review->tally[ADV_SKIPPED];
-    add_sheet(review, "findings_sheet", findings_grid(review),
-              CA_T("All findings, the small ones too"), NULL);
-    add_sheet(review, "checks_sheet", checks, CA_T("What each check saw, or why it was skipped"),
-              listed < review->rules->sections[ADV_CHECKS].count ? adv_word(review, "checks_note")
-                                                                 : NULL);
-    add_sheet(
-        review, "problems_sheet", problems,
-        CA_T("The checks' results in msprof-analyze's layout, whose columns not every check fills"),
-        adv_word(review, "problems_note"));
+    add_sheet(review, "findings", findings_grid(review), CA_T("All findings, the small ones too"));
+    add_sheet(review, "checks", checks, CA_T("What each check saw, or why it was skipped"));
+    add_sheet(review, "problems", problems, CA_T("The checks' results in msprof-analyze's layout"));
     CA_FOR (sheet, &review->details)
         CA_PUSH(review->arena, &review->sheets, *sheet);
     struct adv_grid budget = budget_grid(review);
     if (adv_row_count(&budget))
-        add_sheet(review, "budget_sheet", budget, CA_T("Each rank's mean step, in ms"),
-                  adv_word(review, "budget_note"));
+        add_sheet(review, "budget", budget, CA_T("Each rank's mean step, in ms"));
 }
