@@ -345,3 +345,15 @@ def test_each_sheet_explains_its_columns(clusteran, language):
     notes = {sheet.title: sheet[1][-1].value for sheet in book.worksheets[1:-1]}
     assert len(notes) > 10
     assert {name: note for name, note in notes.items() if note[-1] not in ".。" or re.search("[{}?]", note)} == {}
+
+
+def test_the_summary_gives_the_same_advice_once(clusteran):
+    advice = Advice(clusteran, simulate("kineto", dp=8, faults=["slow_compute:1:1.4", "slow_compute:6:1.8"]))
+    first, second = [row["Action"] for row in advice.records("Findings")[:2]]
+    assert first == second and advice.summary().count(first) == advice.summary().count("As above.") == 1
+
+
+def test_chinese_lists_have_full_width_marks(clusteran, data):
+    one_rank(data, variables={"ACLNN_CACHE_LIMIT": "", "HOST_CACHE_CAPACITY": ""})
+    seen = Advice(clusteran, data, "-l", "cn").rows("检查项")[0][4]
+    assert seen == "ACLNN_CACHE_LIMIT 未设置，HOST_CACHE_CAPACITY 未设置。"

@@ -24,7 +24,7 @@ static void judge(struct adv_check *check, const cJSON *variables)
             continue;
         ADV_ROW(&grid, text_cell(rule->id), text_cell(value), text_cell(adv_text(rule, "effect")),
                 text_cell(adv_text(rule, "advice")));
-        ca_put_item(&settings, ", ",
+        ca_put_item(&settings, CA_T(", "),
                     *value ? ca_format(arena, "%s=%s", rule->id, value)
                            : ADV_WORDS(check, "unset", {"name", rule->id}));
         ca_put_item(&advice, "\n", adv_text(rule, "advice"));

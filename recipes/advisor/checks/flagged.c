@@ -36,7 +36,7 @@ static const char *heaviest_types(struct ca_arena *arena, const struct adv_flagg
     adv_sort_by(&types, "time");
     struct ca_buffer names = {.arena = arena};
     for (size_t row = 0; row < CA_MIN(adv_row_count(&types), NAMED); row++)
-        ca_put_item(&names, ", ", adv_row(&types, row)->text);
+        ca_put_item(&names, CA_T(", "), adv_row(&types, row)->text);
     return ca_buffer_text(&names);
 }
 

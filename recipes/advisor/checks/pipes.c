@@ -141,7 +141,8 @@ static const char *misaligned_attention(const struct adv_check *check, const str
     if (!divides(check, head))
         ca_put(&axes, ADV_WORDS(check, "head_size", {"size", .whole = head}));
     if (!divides(check, length))
-        ca_put_item(&axes, "; ", ADV_WORDS(check, "sequence_length", {"size", .whole = length}));
+        ca_put_item(&axes, CA_T("; "),
+                    ADV_WORDS(check, "sequence_length", {"size", .whole = length}));
     return axes.len ? ca_buffer_text(&axes) : NULL;
 }
 

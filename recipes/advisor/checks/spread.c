@@ -111,8 +111,7 @@ static struct ca_buffer describe_gaps(const struct adv_check *check, const adv_b
         double gap_us = spreads[i].most - spreads[i].least;
         if (ca_round_even(ca_ratio(gap_us, step_us), 9) > adv_limit(check->rule, "gap_share"))
             ca_put_item(&gaps, "\n",
-                        ADV_WORDS(check, parts[i],
-                                  {"gap", ca_format(check->arena, "%.3f", gap_us / 1e3)},
+                        ADV_WORDS(check, parts[i], {"gap", .real = gap_us * 1e3},
                                   {"most", .whole = spreads[i].most_rank},
                                   {"least", .whole = spreads[i].least_rank}));
     }

@@ -148,7 +148,7 @@ const char *adv_folded_words(const struct adv_review *review)
     CA_FOR (finding, &review->findings) {
         count += finding->is_minor;
         if (finding->is_minor && !ca_contains(ca_buffer_text(&titles), finding->title))
-            ca_put_item(&titles, "; ", finding->title);
+            ca_put_item(&titles, CA_T("; "), finding->title);
     }
     return count ? ADV_SAY(review, "folded", {"count", .whole = count},
                            {"titles", ca_buffer_text(&titles)})

@@ -25,6 +25,8 @@ static void say_finding(const struct adv_review *review, const struct adv_findin
     /* The titles of diagnose name their ranks. */
     const char *where =
         adv_name_ranks(arena, review->rules, finding->cause ? NULL : finding->ranks);
+    bool is_repeated =
+        finding > review->findings.items && ca_same_text(finding->advice, finding[-1].advice);
     double shown = adv_limit(adv_general(review->rules), "shown_findings");
     CA_SAY_FINDING(
         review->job, .cause = finding->cause,
@@ -33,8 +35,9 @@ static void say_finding(const struct adv_review *review, const struct adv_findin
         .gain_is_bound = !finding->is_estimate,
         .gain_remark = CA_KNOWN(finding->gain) ? finding->remark : adv_word(review, "unknown_gain"),
         .confidence = finding->confidence, .priority = adv_priority_name(finding->priority),
-        .evidence = finding->evidence, .advice = finding->advice, .source = finding->source,
-        .detail = finding->sheet,
+        .evidence = finding->evidence,
+        .advice = is_repeated ? adv_word(review, "as_above") : finding->advice,
+        .source = finding->source, .detail = finding->sheet,
         .is_brief = finding->cause && (double)(finding - review->findings.items) >= shown,
         .ranks = ranks_in(arena, finding->ranks));
 }
