@@ -70,31 +70,27 @@ static bool pair_ranks(struct adv_check *check, bool of_calls)
 {
     enum { MOST_PAIRS = 4 };
     struct ca_map steps = gather_peer_steps(check->job, of_calls);
-    struct ca_map widest = CA_MAP(check->arena, const struct peer_step *);
+    struct ca_map paired = CA_MAP(check->arena, bool);
+    double spread = adv_limit(check->rule, "spread");
     bool has_peers = false;
-    CA_MAP_EACH (const struct peer_step, step, &steps) {
-        has_peers |= step->count > 1;
-        double gap = gap_of(step, of_calls);
-        if (gap <= 0 ||
-            ca_round_even(gap / (step->sum / step->count), 9) < adv_limit(check->rule, "spread"))
-            continue;
-        const struct peer_step **known = ca_map_put(&widest, CA_KEY(step->peer_set));
-        if (!*known || gap > gap_of(*known, of_calls))
-            *known = step;
-    }
-    for (size_t i = 0; i < CA_MIN(widest.values.count, MOST_PAIRS); i++) {
-        const struct peer_step **next = NULL;
-        CA_MAP_EACH (const struct peer_step *, step, &widest)
-            if (*step && (!next || gap_of(*step, of_calls) > gap_of(*next, of_calls)))
-                next = step;
-        if (!next)
+    while (paired.values.count < MOST_PAIRS) {
+        const struct peer_step *widest = NULL;
+        CA_MAP_EACH (const struct peer_step, step, &steps) {
+            has_peers |= step->count > 1;
+            double gap = gap_of(step, of_calls);
+            if (gap > (widest ? gap_of(widest, of_calls) : 0) &&
+                ca_round_even(gap / (step->sum / step->count), 9) >= spread &&
+                !ca_map_get(&paired, CA_KEY(step->peer_set)))
+                widest = step;
+        }
+        if (!widest)
             break;
-        emit_peers(check, *next, of_calls);
-        *next = NULL;
+        ca_map_put(&paired, CA_KEY(widest->peer_set));
+        emit_peers(check, widest, of_calls);
     }
     if (!has_peers)
         adv_skip(check, "no_peer");
-    return widest.values.count > 0;
+    return paired.values.count > 0;
 }
 
 /* All steps, if the mean holds them all. Else the marked step of that phase that is most like it.

@@ -132,25 +132,3 @@ struct adv_review adv_review_of(struct ca_job *job)
     adv_list_sheets(&review);
     return review;
 }
-
-const char *adv_gain_words(const struct adv_review *review, const struct adv_finding *finding)
-{
-    if (!CA_KNOWN(finding->gain))
-        return adv_word(review, "unknown_gain");
-    return ADV_SAY(review, finding->is_estimate ? "estimated_gain" : "bound_gain",
-                   {"gain", .whole = finding->gain}, {"share", .real = finding->share});
-}
-
-const char *adv_folded_words(const struct adv_review *review)
-{
-    struct ca_buffer titles = {.arena = review->arena};
-    int64_t count = 0;
-    CA_FOR (finding, &review->findings) {
-        count += finding->is_minor;
-        if (finding->is_minor && !ca_contains(ca_buffer_text(&titles), finding->title))
-            ca_put_item(&titles, CA_T("; "), finding->title);
-    }
-    return count ? ADV_SAY(review, "folded", {"count", .whole = count},
-                           {"titles", ca_buffer_text(&titles)})
-                 : NULL;
-}

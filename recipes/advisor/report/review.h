@@ -79,10 +79,6 @@ static inline const struct adv_rule *adv_rule_at(const struct adv_review *review
 
 /* review.c */
 struct adv_review adv_review_of(struct ca_job *job);
-/* "up to 3.1 ms (2.0%), an upper bound". */
-const char *adv_gain_words(const struct adv_review *review, const struct adv_finding *finding);
-/* The line that stands for the minor findings; NULL if there are none. */
-const char *adv_folded_words(const struct adv_review *review);
 /* The finding that a check's result becomes, before it is ranked. */
 struct adv_finding adv_finding_of(const struct adv_review *review,
                                   const struct adv_merged_hit *hit);

@@ -56,6 +56,21 @@ static const char *opening_of(const struct adv_review *review)
     return review->opening;
 }
 
+/* The line that stands for the minor findings; NULL if there are none. */
+static const char *folded_words(const struct adv_review *review)
+{
+    struct ca_buffer titles = {.arena = review->arena};
+    int64_t count = 0;
+    CA_FOR (finding, &review->findings) {
+        count += finding->is_minor;
+        if (finding->is_minor && !ca_contains(ca_buffer_text(&titles), finding->title))
+            ca_put_item(&titles, CA_T("; "), finding->title);
+    }
+    return count ? ADV_SAY(review, "folded", {"count", .whole = count},
+                           {"titles", ca_buffer_text(&titles)})
+                 : NULL;
+}
+
 void adv_say_summary(const struct adv_review *review)
 {
     struct ca_job *job = review->job;
@@ -80,7 +95,7 @@ void adv_say_summary(const struct adv_review *review)
     CA_EACH (verdict_note, note, job)
         if (!note->cannot_judge)
             ca_say_note(job, "%s", note->text);
-    const char *folded = adv_folded_words(review);
+    const char *folded = folded_words(review);
     if (folded)
         ca_say_note(job, "%s", folded);
     ca_say_note(job, "%s",

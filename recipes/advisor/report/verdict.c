@@ -215,10 +215,13 @@ void adv_add_verdict(struct adv_review *review)
         finding->sheet = sheet_for(review, finding);
         finding->priority = (int32_t)adv_priority_of(review->rules, finding->share);
         CA_PUSH(review->arena, &review->findings, *finding);
+        const char *gain =
+            ADV_SAY(review, finding->is_estimate ? "estimated_gain" : "bound_gain",
+                    {"gain", .whole = finding->gain}, {"share", .real = finding->share});
         if (finding - all.items < MOST_SENTENCES)
             CA_PUSH(review->arena, &review->verdict,
                     ADV_SAY(review, finding->remark ? "masked_culprit" : "culprit",
-                            {"title", finding->title}, {"gain", adv_gain_words(review, finding)},
+                            {"title", finding->title}, {"gain", gain},
                             {"confidence", adv_word(review, ca_or(finding->confidence, "low"))}));
     }
     CA_EACH (absent_wait, wait, review->job)
