@@ -1,4 +1,6 @@
 """The printed summaries: unknown is not zero, shares are possible, and figures say what they cover."""
+import zipfile
+
 from ascend_summaries import SummaryRank
 from kineto import KinetoRank
 from simulator import simulate
@@ -123,3 +125,14 @@ def test_groups_are_counted_by_role_and_one_rank_has_no_extremes(clusteran):
     result = clusteran.run("all", simulate(tp=2, dp=4, pp=2))
     assert line(result, "tp (tensor parallelism)") == ["8", "2"] and "On rank" in result.stdout
     assert "On rank" not in clusteran.run("all", simulate(tp=2, dp=4, pp=2), "--rank_list", 0).stdout
+
+
+def test_the_time_before_the_first_kernel_is_shown_and_a_lone_rank_has_no_bars(clusteran, data):
+    rank = KinetoRank(0)
+    rank.step(1, 0, 10_000)
+    rank.kernel("gemm", 8000, 10_000, launch=7990)
+    rank.write(data)
+    result = clusteran.run("all", data, "--export_type", "xlsx")
+    assert line(result, "their sum")[0] == "2.00" and line(result, "preparing, not in the sum") == ["8.00", "-"]
+    with zipfile.ZipFile(result.directory / "cluster_analysis.xlsx") as book:
+        assert not any(b"per rank" in book.read(name) for name in book.namelist() if "charts/" in name)

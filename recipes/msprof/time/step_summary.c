@@ -28,10 +28,10 @@ static void add_part(struct ca_grid *grid, const struct ca_map *ranks, size_t pa
         least = mean_ms(rank, part) < mean_ms(least, part) ? rank : least;
         most = mean_ms(rank, part) > mean_ms(most, part) ? rank : most;
     }
-    double mean = mean_over_ranks(ranks, part);
+    double mean = mean_over_ranks(ranks, part), whole = mean_over_ranks(ranks, WHOLE);
     if (CA_KNOWN(mean))
         CA_GRID_ROW(grid, {ca_translate(title)}, CA_NUMBER(mean),
-                    CA_NUMBER(ca_ratio(mean, mean_over_ranks(ranks, WHOLE))),
+                    CA_NUMBER(mean <= whole ? ca_ratio(mean, whole) : CA_NULL_REAL),
                     CA_NUMBER(mean_ms(least, part)), CA_NUMBER(least->rank),
                     CA_NUMBER(mean_ms(most, part)), CA_NUMBER(most->rank));
 }

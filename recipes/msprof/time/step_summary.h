@@ -6,7 +6,7 @@
 
 struct step_part {
     const char *title, *field; /* in CA_WORDS(); a column in us */
-    bool is_aside;             /* it overlaps the others, and is no part of their sum */
+    bool is_aside;             /* it is no part of their sum */
 };
 
 #define STEP_PARTS(...) ((const struct step_part[]){__VA_ARGS__, {0}})

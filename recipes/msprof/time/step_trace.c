@@ -15,6 +15,7 @@ CA_DEFINE_TABLE(step_trace, STEP_TRACE_COLUMNS, .name = "ClusterStepTraceTime",
                 .doc = CA_WORDS("Where each step's time went, for each rank and pipeline stage"),
                 .csv = "");
 CA_DEFINE_TABLE(rank_step, STEP_TRACE_COLUMNS);
+CA_TABLE(drawn_step, STEP_TRACE_COLUMNS, .doc = "For the bars, if there are ranks to compare");
 
 #define OWN_TIME_COLUMNS(COL)                                                                      \
     COL(i32, rank, "Rank")                                                                         \
@@ -94,17 +95,19 @@ static bool lay_out(struct ca_job *job)
         row.pp_index = indices.pp;
         row.tp_index = indices.tp;
         ca_emit(job, &step_trace_table, &row);
+        if (ca_run(job)->rank_count > 1)
+            ca_emit(job, &drawn_step_table, &row);
     }
     emit_stages(job, layout);
     summarise_steps(
         job, &rank_step_table,
         STEP_PARTS({CA_WORDS("computing"), "computing"},
                    {CA_WORDS("exposed communication"), "communication_not_overlapped"},
-                   {CA_WORDS("free"), "free"}),
-        CA_T(
-            "By these rules, all steps count, and each runs from its first kernel to its last. The "
-            "time before that (Preparing in ClusterStepTraceTime) is left out, so the sum can be "
-            "less than the mean step. Free is the time with neither computing nor communication."));
+                   {CA_WORDS("free"), "free"},
+                   {CA_WORDS("preparing, not in the sum"), "preparing", true}),
+        CA_T("By these rules, every step counts, from its first kernel to its last. Free is the "
+             "time in it with neither computing nor communication, and preparing is the time "
+             "before it."));
     if (layout->is_known)
         ca_say(job, CA_T("Layout: TP %lld x CP %lld x DP %lld x PP %lld"), (long long)layout->tp,
                (long long)layout->cp, (long long)layout->dp, (long long)layout->pp);
@@ -156,7 +159,7 @@ CA_RECIPE(cluster_step_trace) = {
                          .reads = CA_READS(CA_WANT(step_time, "*"), CA_WANT(capture_time, "*"))},
                         {.once = lay_out}, {.once = write_text}),
     .writes = CA_TABLES(&step_trace_table),
-    .charts = CA_CHARTS({CA_STACKED_COLUMNS, CA_WORDS("Mean step time per rank"), &rank_step_table,
+    .charts = CA_CHARTS({CA_STACKED_COLUMNS, CA_WORDS("Mean step time per rank"), &drawn_step_table,
                          .x = "rank", .values = "computing, communication_not_overlapped, free",
                          .unit = "us", .is_headline = true},
                         {CA_HEAT_MAP, CA_WORDS("Own time by rank and step"), &own_time_table,
