@@ -53,12 +53,12 @@ def test_a_lone_rank_cannot_tell_waiting_from_moving_data(clusteran, data):
     result = clusteran.run("cluster_time_summary,communication_time_sum", reducing(data, [2000, 1000]),
                            "--rank_list", 0)
     assert line(result, "exposed communication")[0] == "2.00" and "operators' wait" not in result.stdout
-    assert "2.000 ms per rank and step; how much of that is moving data is unknown" in result.stdout
+    assert "2.00 ms per rank and step. How much of that is moving data is unknown." in result.stdout
 
 
 def test_operator_time_is_per_step(clusteran, data):
     result = clusteran.run("communication_time_sum", reducing(data, [1000, 3000], steps=(1, 2, 3)))
-    assert "2.000 ms per rank and step, of which 1.000 ms (50%) is moving data" in result.stdout
+    assert "2.00 ms per rank and step, of which 1.00 ms (50%) is moving data" in result.stdout
 
 
 def test_operator_time_adds_up_the_groups(clusteran, data):
@@ -66,7 +66,7 @@ def test_operator_time_adds_up_the_groups(clusteran, data):
     rank.comm("allreduce", "0", [0, 1], 100, 1100)
     rank.comm("allreduce", "1", [0, 1], 2000, 4000)
     rank.write(data)
-    assert "3.000 ms per rank;" in clusteran.run("communication_time_sum", data).stdout
+    assert "3.00 ms per rank." in clusteran.run("communication_time_sum", data).stdout
 
 
 def test_busy_links_without_a_transit_time_give_no_share(clusteran, data):
@@ -74,7 +74,7 @@ def test_busy_links_without_a_transit_time_give_no_share(clusteran, data):
     rank.operator("hcom_allReduce__1_0_1", "g", 30.0, transit=0.0, packets={8.0: (2, 20.0)})
     rank.operator("hcom_allReduce__1_1_1", "g", 10.0, transit=4.0, packets={8.0: (1, 4.0)}).write_as("db", data)
     said = clusteran.run("communication_time_sum", data).stdout
-    assert "40.000 ms per rank and step; how much" in said and "For 30.000 ms of it" in said
+    assert "40.0 ms per rank and step. How much" in said and "for 30.0 ms of it" in " ".join(said.split())
 
 
 def test_the_device_sets_the_pace_when_the_host_runs_ahead(clusteran, data, tmp_path):

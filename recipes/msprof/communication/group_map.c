@@ -118,7 +118,7 @@ static bool summarise(struct ca_job *job)
         return ca_no_data(job, "it has no communication operators. They are recorded by %s",
                           comm_op_table.recorded_by);
     struct ca_grid *grid =
-        CA_SAY_GRID(job, NULL, {CA_T("Role")}, {CA_T("Number of groups"), CA_UNIT_COUNT},
+        CA_SAY_GRID(job, NULL, {CA_T("Role")}, {CA_T("Groups in use"), CA_UNIT_COUNT},
                     {CA_T("Ranks in each"), CA_UNIT_COUNT});
     CA_MAP_EACH (struct kind, kind, &kinds) {
         const char *meaning = meaning_of(kind->role);

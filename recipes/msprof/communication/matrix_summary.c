@@ -67,10 +67,12 @@ static bool say_if_slow(struct ca_job *job, const char *what, const char *headin
                compared, what, floor(100 * first->share), first->bandwidth, first->median,
                first->kind);
     else if (all->count)
-        ca_say(job,
-               CA_T("That cannot be told, since no two %s are alike. The bandwidth of %s is %.1f "
-                    "GB/s (%s)."),
-               what, first->name, first->bandwidth, first->kind);
+        ca_say(
+            job,
+            CA_T(
+                "That cannot be told without two %s of one kind to compare. The bandwidth of %s is "
+                "%.1f GB/s (%s)."),
+            what, first->name, first->bandwidth, first->kind);
     struct ca_grid *grid = CA_SAY_GRID(
         job, NULL, {heading}, {CA_T("Kind")}, {CA_T("Bandwidth"), CA_UNIT_GB_PER_S},
         {CA_T("Median of its kind"), CA_UNIT_GB_PER_S}, {CA_T("Share of that"), CA_UNIT_SHARE});

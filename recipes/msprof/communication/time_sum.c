@@ -191,21 +191,23 @@ static bool summarise(struct ca_job *job)
     bool has_steps = false;
     CA_EACH (rank_sum, sum, sums)
         has_steps |= CA_KNOWN(sum->step);
-    struct rank_sum mean = mean_of(ca_scratch(job), sums, has_steps);
-    const char *total = ca_format(ca_scratch(job), CA_T("Operators take %.3f ms per rank%s"),
-                                  mean.elapsed, has_steps ? CA_T(" and step") : "");
-    bool is_untimed = mean.untimed > NEGLIGIBLE * mean.elapsed;
-    if (is_untimed || !CA_KNOWN(mean.transit))
-        ca_say(job, CA_T("%s; how much of that is moving data is unknown"), total);
+    struct ca_arena *arena = ca_scratch(job);
+    struct rank_sum mean = mean_of(arena, sums, has_steps);
+    const char *total = ca_format(
+        arena, has_steps ? CA_T("They take %s per rank and step") : CA_T("They take %s per rank"),
+        ca_quantity_text(arena, mean.elapsed, CA_UNIT_MS));
+    if (mean.untimed > NEGLIGIBLE * mean.elapsed)
+        ca_say(job,
+               CA_T("%s. How much of that is moving data is unknown, since the profiler gives "
+                    "no transit time for %s of it. ClusterCommunicationBandwidth has the links' "
+                    "own times."),
+               total, ca_quantity_text(arena, mean.untimed, CA_UNIT_MS));
+    else if (!CA_KNOWN(mean.transit))
+        ca_say(job, CA_T("%s. How much of that is moving data is unknown."), total);
     else
-        ca_say(job, CA_T("%s, of which %.3f ms (%.0f%%) is moving data"), total, mean.transit,
+        ca_say(job, CA_T("%s, of which %s (%.0f%%) is moving data."), total,
+               ca_quantity_text(arena, mean.transit, CA_UNIT_MS),
                100 * ca_ratio(mean.transit, mean.elapsed));
-    if (is_untimed)
-        ca_say(
-            job,
-            CA_T("For %.3f ms of it, the profiler gives the operators no transit time although "
-                 "their links were busy. ClusterCommunicationBandwidth has the links' own times."),
-            mean.untimed);
     if (!mean.is_estimate)
         ca_say_note(
             job,
@@ -215,7 +217,8 @@ static bool summarise(struct ca_job *job)
                               "that computing hides."));
     else
         ca_say_note(
-            job, CA_T("Members are missing or unmatched; collective_sum splits what can be split"));
+            job,
+            CA_T("Members are missing or unmatched; collective_sum splits what can be split."));
     return true;
 }
 
