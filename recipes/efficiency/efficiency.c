@@ -16,7 +16,7 @@ CA_TABLE(
     .csv = "Efficiency/efficiency_waterfall.csv");
 
 #define FALL_COLUMNS(COL)                                                                          \
-    COL(str, part, "In words", .header = CA_WORDS("Part"))                                         \
+    COL(str, part, "In words, with its share", .header = CA_WORDS("Part"))                         \
     COL(f64, left, "Percent of the peak that remains", .header = CA_WORDS("Left"))                 \
     COL(f64, lost, "Percent that this part costs", .header = CA_WORDS("Lost"))
 CA_TABLE(fall, FALL_COLUMNS, .doc = "The waterfall of the main phase, for the chart");
@@ -66,7 +66,10 @@ static void say_waterfall(struct ca_job *job, const struct step_efficiency *mean
         CA_GRID_ROW(grid, {parts[i].words}, CA_NUMBER(share), CA_NUMBER(share * mean->step_us),
                     CA_NUMBER(left));
         if (is_drawn)
-            CA_EMIT(job, fall, .part = parts[i].words, .left = 100 * left, .lost = 100 * lost);
+            CA_EMIT(job, fall,
+                    .part = ca_format(ca_scratch(job), "%s%s%.1f%%", parts[i].words, CA_T(": "),
+                                      100 * share),
+                    .left = 100 * left, .lost = 100 * lost);
     }
 }
 

@@ -104,9 +104,10 @@ static void say_longest(struct ca_job *job, double all_us)
                                   ? fmax(row->bandwidth_share, row->peak_share)
                                   : row->peak_share));
     }
-    if (lacks_bandwidth)
-        ca_say_note(job, CA_T("The bandwidth of the chip's memory is not known, and so neither is "
-                              "the roof of an operator that memory limits."));
+    ca_say_note(
+        job, "%s%s",
+        CA_T("An operator's roof is the chip's peak, or less if the memory's bandwidth limits it."),
+        lacks_bandwidth ? CA_T(" That bandwidth is not known for this chip.") : "");
 }
 
 static void draw_roof(struct ca_job *job, const struct operator_roofline *row, double least,

@@ -16,14 +16,12 @@
         "attention")                                                                               \
     COL(f64, bytes, "Bytes of all calls: each input read and each output written once")            \
     COL(f64, tflops, "FLOPs over time", .unit = "TFLOP/s")                                         \
-    COL(f64, peak_share, "tflops over the chip's peak for the type, from 0 to 1",                  \
-        .is_share = true)                                                                          \
+    COL(f64, peak_share, "tflops over the chip's peak for the type", .is_share = true)             \
     COL(str, bound, "compute or memory: which roof is the lower for its FLOPs per byte")           \
     COL(f64, bandwidth,                                                                            \
         "Bytes over time; NULL above the memory's bandwidth, as when a cache serves it",           \
         .name = "gb_per_s", .unit = "GB/s")                                                        \
-    COL(f64, bandwidth_share, "gb_per_s over the memory's bandwidth, from 0 to 1",                 \
-        .is_share = true)                                                                          \
+    COL(f64, bandwidth_share, "gb_per_s over the memory's bandwidth", .is_share = true)            \
     COL(count_kind, count,                                                                         \
         "How its FLOPs or bytes were counted: counted, at_least or at_most; or why not: "          \
         "no_shapes, not_understood, padded or above_peak")                                         \

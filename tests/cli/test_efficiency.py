@@ -141,6 +141,8 @@ def test_the_roofline_is_drawn_on_logarithmic_axes(clusteran, data):
     result = clusteran.run("efficiency", training().write(data), "--export_type", "html,xlsx")
     (page,), (book,) = result.directory.glob("*.html"), result.directory.glob("*.xlsx")
     assert all(text in page.read_text() for text in ('"scatter"', "aten::mm 4096x4096, 4096x4096", "Roof for bf16"))
+    share = result.select("SELECT share FROM EfficiencyWaterfall WHERE part = 'communication'")[0][0]
+    assert f"Exposed communication: {100 * share:.1f}%" in page.read_text() and "operator's roof is" in result.stdout
     with zipfile.ZipFile(book) as parts:
         assert sum(parts.read(name).count(b"<c:logBase") for name in parts.namelist() if "charts/" in name) == 2
 
