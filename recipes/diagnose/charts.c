@@ -138,25 +138,30 @@ static dx_ranks choose_lanes(const struct dx_verdict *verdict)
     return chosen;
 }
 
-static const char *describe_timeline(const struct dx_verdict *verdict, size_t lanes)
+static const char *describe_timeline(const struct dx_verdict *verdict, const dx_ranks *lanes)
 {
     const struct dx_study *study = verdict->study;
-    int32_t step = study->steps.items[verdict->focus], rank = dx_rank_in_focus(verdict)->id;
+    const struct dx_rank *first = dx_rank_in_focus(verdict);
+    int32_t step = study->steps.items[verdict->focus];
     struct ca_buffer text = {.arena = study->arena};
-    if (study->steps.count > 1 && verdict->findings.count)
-        ca_printf(&text, CA_T("Step %d, the longest in which rank %d is at fault. "), step, rank);
-    else if (study->steps.count > 1)
-        ca_printf(&text, CA_T("Step %d, the longest. "), step);
-    if (lanes < study->ranks.count)
-        ca_printf(&text,
-                  study->peer_sets.count > 1
-                      ? CA_T("It shows the pipeline of rank %d, and another for contrast if there "
-                             "is room. ")
-                      : CA_T("It shows rank %d, and some of its peers for contrast. "),
-                  rank);
-    ca_put(&text, CA_T("Times are on the aligned clock."));
+    if (study->steps.count == 1)
+        ca_put(&text, CA_T("What each rank does during the step."));
+    else if (verdict->findings.count)
+        ca_printf(&text, CA_T("Step %d, the longest in which rank %d is at fault."), step,
+                  first->id);
+    else
+        ca_printf(&text, CA_T("Step %d, the longest."), step);
+    ca_i32_vec pipeline = {0};
+    CA_FOR (rank, lanes)
+        if (CA_KNOWN(first->place->pipeline) && (*rank)->place->pipeline == first->place->pipeline)
+            CA_PUSH(study->arena, &pipeline, (*rank)->id);
+    if (lanes->count < study->ranks.count)
+        ca_printf(&text, CA_T(" It shows %zu of the %zu ranks."), lanes->count, study->ranks.count);
+    if (pipeline.count > 1 && pipeline.count < lanes->count)
+        ca_printf(&text, CA_T(" One pipeline runs through %s."),
+                  ca_name_ranks(study->arena, pipeline.items, pipeline.count));
     if (study->mean.copy_us > study->mean.step_us / SLICES)
-        ca_put(&text, CA_T(" Copies count as other."));
+        ca_put(&text, CA_T(" Copies are drawn as other idle time."));
     return ca_buffer_text(&text);
 }
 
@@ -183,14 +188,15 @@ static void say_timelines(const struct dx_verdict *verdict)
     ca_say_chart(study->job,
                  &(struct ca_chart){CA_GANTT, CA_WORDS("Timeline"), &dx_bar_table, .x = "start",
                                     .values = "end", .y = "rank", .color = "activity",
-                                    .note = describe_timeline(verdict, lanes.count)});
+                                    .note = describe_timeline(verdict, &lanes)});
     ca_say_chart(
         study->job,
         &(struct ca_chart){
             CA_GANTT, CA_WORDS("Critical path"), &dx_path_bar_table, .x = "start", .values = "end",
             .y = "rank", .color = "activity", .label = "label",
-            .note = CA_WORDS("The same step: at each moment, the rank that the job was waiting "
-                             "for. The path also runs through ranks that are not at fault.")});
+            .note = CA_WORDS(
+                "The rank that the job waits for at each moment of the timeline's step, "
+                "whether or not it is at fault. A bar's colour is what takes most of it.")});
 }
 
 static void draw_step(struct ca_job *job, const struct step_budget *budget,

@@ -249,3 +249,9 @@ def test_a_finding_says_why_it_is_doubtful_and_why_it_wins_less_than_the_rank_lo
 def test_the_advisor_says_what_all_fixes_win(clusteran, tmp_path):
     job = write_lockstep(tmp_path / "job", compute=slower({1, 3}))
     assert "Fixing all of them wins at most 5.00 ms" in clusteran("advisor", "all", "-d", job, "-o", tmp_path).stdout
+
+
+def test_the_timeline_says_which_ranks_it_shows(clusteran):
+    job = simulate(tp=2, pp=2, dp=8, faults=["slow_compute:1:1.5"])
+    page = clusteran.run("diagnose", job, "--export_type", "html").directory / "cluster_analysis.html"
+    assert "It shows 4 of the 32 ranks. One pipeline runs through ranks 1, 17." in page.read_text()
