@@ -48,7 +48,7 @@ CA_DECLARE_TABLE(diagnosis, DIAGNOSIS_COLUMNS);
         "Bottleneck together")                                                                     \
     COL(str, cause, "Such as launch_bound, host_sync or exposed_communication")                    \
     COL(phase, phase, "Of a server: the steps that the finding and its gain are about")            \
-    COL(f64, gain_us, "Mean step time won by the fix; time is claimed once", .unit = "us")         \
+    COL(f64, gain_us, "Mean step time won by the fix", .unit = "us")                               \
     COL(f64, gain_pct, "The gain as a share of the mean step", .unit = "%")                        \
     COL(str, gain_kind,                                                                            \
         "estimate if a fix should win about the gain; bound if it wins at most that")              \
@@ -63,7 +63,7 @@ CA_DECLARE_TABLE(bottleneck, BOTTLENECK_COLUMNS);
     COL(i32, rank, "Rank")                                                                         \
     COL(i32, step, "Step number")                                                                  \
     COL(phase, phase, "Of a server's step")                                                        \
-    COL(ns, start_ns, "Where the row before ended, on the rank's own clock")                       \
+    COL(ns, start_ns, "When the path came to it, on the rank's own clock")                         \
     COL(ns, end_ns, "When the path left it")                                                       \
     COL(f64, time_us, "From start_ns to end_ns", .unit = "us")                                     \
     COL(ns, delay_ns, "The part of time_us that passed before the kernel or call began")           \

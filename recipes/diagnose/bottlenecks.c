@@ -342,15 +342,24 @@ static void add_shared(struct dx_verdict *verdict, const struct shared *shared, 
         dx_add_line(arena, &cost.evidence,
                     ca_format(arena, CA_T("Of the stages, only those of %s have it"),
                               ca_name_ranks(arena, ranks.items, ranks.count)));
-    if (fabs(cost.exposed - row->exposed) > row->exposed / 50)
+    bool others_wait = dx_shared_causes[row->scenario] == &dx_exposed_communication_cause &&
+                       cost.exposed > 1.5 * row->exposed;
+    if (others_wait)
+        dx_add_line(arena, &cost.evidence,
+                    CA_T("Other stages spend longer in it, but only to wait, which this fix does "
+                         "not change"));
+    else if (fabs(cost.exposed - row->exposed) > row->exposed / 50)
         dx_add_line(arena, &cost.evidence,
                     ca_format(arena, CA_T("The mean over one rank of each stage (%s) is %s"),
                               ca_name_ranks(arena, ranks.items, ranks.count),
                               dx_ms_text(arena, cost.exposed)));
-    if (dx_shared_causes[row->scenario] == &dx_exposed_communication_cause &&
-        cost.exposed > 1.5 * row->exposed)
-        dx_add_line(arena, &cost.evidence,
-                    CA_T("The excess on other ranks is waiting, which this fix does not remove"));
+    if (verdict->study->peer_sets.count > 1 && row->gain > 0 && cost.gain > 1.2 * row->gain)
+        dx_add_line(
+            arena, &cost.evidence,
+            ca_format(
+                arena,
+                CA_T("One rank saves %s; the step wins more, since the stages' savings add up"),
+                dx_ms_text(arena, row->gain)));
     add_bottleneck(verdict, dx_shared_causes[row->scenario], &cost, row->has_stacks);
 }
 

@@ -74,16 +74,18 @@ static struct ca_step_lengths step_lengths(const struct dx_study *study)
     return ca_step_lengths_of(study->arena, DX_ROWS(step_budget, study), study->phase);
 }
 
-static const char *describe_summarised_ranks(const struct dx_study *study)
+/* Files name such ranks in their header. */
+static void say_summarised_ranks(const struct dx_study *study)
 {
     ca_i32_vec ranks = {0};
     CA_FOR (rank, &study->ranks)
         if (rank->place->basis == CA_SUMMARIES)
             CA_PUSH(study->arena, &ranks, rank->id);
-    return ranks.count && ranks.count < study->ranks.count
-               ? ca_format(study->arena, CA_T("for %s, there are step summaries only"),
-                           ca_name_ranks(study->arena, ranks.items, ranks.count))
-               : CA_T("there are step summaries only");
+    ca_say_where(study->job, CA_TERMINAL_ONLY);
+    if (ranks.count)
+        ca_say(study->job, CA_T("For %s, there are step summaries only."),
+               ca_name_ranks(study->arena, ranks.items, ranks.count));
+    ca_say_where(study->job, CA_EVERYWHERE);
 }
 
 /* What the diagnosis lacks. The report's opening says what it covers. */
@@ -95,10 +97,9 @@ static void say_caveats(const dx_verdicts *verdicts)
     if (absent.count)
         ca_printf(&text, CA_T("nothing is known of %s"),
                   ca_name_ranks(study->arena, absent.items, absent.count));
-    else if (!(ca_run(study->job)->world_size > 0))
+    else if (!(ca_run(study->job)->world_size > 0) &&
+             (study->ranks.count > 1 || study->mean.communication_us > 0))
         ca_put(&text, CA_T("the job's size is not recorded"));
-    if (!study->has_timelines)
-        ca_put_item(&text, CA_T("; "), describe_summarised_ranks(study));
     const char *caveats = ca_step_caveats(study->arena, DX_ROWS(step_budget, study));
     if (caveats)
         ca_put_item(&text, CA_T("; "), caveats);
@@ -108,6 +109,7 @@ static void say_caveats(const dx_verdicts *verdicts)
 
 void dx_say_steps(const dx_verdicts *verdicts)
 {
+    say_summarised_ranks(verdicts->items->study);
     say_caveats(verdicts);
     CA_FOR (verdict, verdicts) {
         const struct dx_study *study = verdict->study;
@@ -219,7 +221,7 @@ static const char *note_profiler(const struct dx_verdict *verdict)
         return NULL;
     return has_stacks
                ? CA_T("Recording stacks slows the host, so gains on the host are overstated. "
-                      "A capture without with_stack prices them better")
+                      "Profile with with_stack=False for a better estimate")
                : CA_T("The profiler slows the host a little, which adds to gains on the host. "
                       "with_stack=True would name the lines of Python");
 }

@@ -147,6 +147,14 @@ static const char *title_of(const struct dx_study *study, const struct dx_candid
                      ca_translate(dx_faults[finding->cause]->title));
 }
 
+/* A first word that is a name, such as all_reduce, stays as it is. */
+static const char *with_capital(struct ca_arena *arena, const char *text)
+{
+    size_t letters = text ? strspn(text, "abcdefghijklmnopqrstuvwxyz") : 0;
+    return letters && text[letters] == ' ' ? ca_format(arena, "%c%s", *text - 'a' + 'A', text + 1)
+                                           : text;
+}
+
 static struct diagnosis row_of(const struct dx_verdict *verdict, const struct dx_candidate *finding,
                                size_t number)
 {
@@ -161,8 +169,8 @@ static struct diagnosis row_of(const struct dx_verdict *verdict, const struct dx
         .gain_us = 1e3 * finding->gain,
         .gain_pct = 100 * finding->gain / study->mean_step,
         .confidence = confidence_of(verdict, finding),
-        .evidence = telemetry_cite(study->job, finding->evidence, finding->ranks.items,
-                                   finding->ranks.count),
+        .evidence = telemetry_cite(study->job, with_capital(study->arena, finding->evidence),
+                                   finding->ranks.items, finding->ranks.count),
         .advice = ca_or(finding->advice, ca_translate(dx_faults[finding->cause]->advice)),
         .gain_last_us = 1e3 * finding->gain_last,
         .gain_per_hit_us =

@@ -377,3 +377,17 @@ def test_only_a_group_that_spans_hosts_is_to_be_moved_onto_one(clusteran, format
     job = simulate(format, tp=1, pp=1, dp=4, moe=True, steps=3, ranks_per_host=ranks_per_host)
     ((advice,),) = clusteran.run("diagnose", job).select("SELECT advice FROM Bottleneck WHERE advice LIKE '%exchange%'")
     assert ("within one host" in advice) == (ranks_per_host == 2)
+
+
+def test_a_transfer_that_can_be_hidden_only_in_part_says_how_much(clusteran):
+    result = clusteran.run("diagnose", simulate(tp=8, pp=1, dp=1, steps=3))
+    ((gain, evidence),) = result.select("SELECT gain_us, evidence FROM Bottleneck WHERE advice LIKE '%tensor-par%'")
+    exposed_ms = float(evidence.split("beside it for ")[1].split()[0])
+    share = float(evidence.split("can hide about ")[1].split("%")[0]) / 100
+    assert gain == approx(1000 * exposed_ms * share, rel=0.15)
+
+
+def test_a_gain_above_what_one_rank_saves_is_explained(clusteran):
+    result = clusteran.run("diagnose", simulate(tp=8, pp=4, dp=1, steps=3))
+    ((gain, evidence),) = result.select("SELECT gain_us, evidence FROM Bottleneck WHERE advice LIKE '%tensor-par%'")
+    assert gain > 1200 * float(evidence.split("One rank saves ")[1].split()[0])

@@ -34,6 +34,7 @@ def test_a_slow_device_and_its_victims(diagnose):
                     victims="0,1,3")
     assert {key: finding[key] for key in expected} == expected
     assert (finding["gain_us"], finding["gain_pct"]) == pytest.approx((3000, 20))
+    assert finding["evidence"].startswith("Rank 2 computes 13.0 ms")
     assert result.select("SELECT rank, compute_ms, wait_ms, transfer_ms FROM DiagnosisRankStep WHERE step = 2") == [
         (0, 10, 3, 2), (1, 10, 3, 2), (2, 13, 0, 2), (3, 10, 3, 2)]
     assert result.select("SELECT rank, sum(compute_us) FROM DiagnosisCriticalPath WHERE compute_us GROUP BY 1") == [

@@ -436,8 +436,13 @@ static void words(const struct dx_probe *probe, struct dx_cost *cost)
     if (role->bytes > 0)
         dx_add_line(
             arena, &cost->evidence,
-            ca_format(arena, CA_T("It carries %s"),
+            ca_format(arena, CA_T("It carries %s a step"),
                       ca_quantity_text(arena, role->bytes / (double)probe->steps, CA_UNIT_BYTES)));
+    if (cost->transfer_factor > 0.1)
+        dx_add_line(arena, &cost->evidence,
+                    ca_format(arena,
+                              CA_T("The compute next to it can hide about %.0f%% of the transfer"),
+                              100 * (1 - cost->transfer_factor)));
     dx_sites sites = dx_group_by_source(probe, &cost->nodes);
     cost->source = sites.count ? ca_source_text(arena, sites.items->source) : NULL;
     cost->advice = advise(probe, role, collective);

@@ -145,10 +145,11 @@ static void cite_short_sequences(const struct dx_probe *probe, struct dx_cost *c
     if (longest)
         dx_add_line(
             probe->arena, &cost->evidence,
-            ca_format(probe->arena, CA_T("Matmuls over short sequences take %s; %s reaches %s"),
-                      dx_ms_text(probe->arena, dx_time_of(probe, &nodes)),
-                      dx_call_text(probe, longest),
-                      ca_quantity_text(probe->arena, dx_tflops_of(longest), CA_UNIT_TFLOP_PER_S)));
+            ca_format(
+                probe->arena,
+                CA_T("Matmuls over short sequences take %s; the longest call, %s, reaches %s"),
+                dx_ms_text(probe->arena, dx_time_of(probe, &nodes)), dx_call_text(probe, longest),
+                ca_quantity_text(probe->arena, dx_tflops_of(longest), CA_UNIT_TFLOP_PER_S)));
 }
 
 static void words(const struct dx_probe *probe, struct dx_cost *cost)

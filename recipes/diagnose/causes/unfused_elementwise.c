@@ -163,11 +163,10 @@ static void words(const struct dx_probe *probe, struct dx_cost *cost)
     cost->evidence = ca_format(
         arena,
         cost->key ? CA_T("An unfused loss takes %s a step, mostly in %s, in %.0f kernels over the "
-                         "vocabulary, such as %s")
-                  : CA_T("Such chains take %s a step, mostly in %s, in %.0f kernels, such as %s"),
+                         "vocabulary")
+                  : CA_T("Such chains take %s a step, mostly in %s, in %.0f kernels"),
         dx_ms_text(arena, dx_time_of(probe, &cost->nodes)), main_type(cost),
-        dx_count_per_step(probe, cost->nodes.count),
-        dx_call_text(probe, dx_leading_call(probe, cost)));
+        dx_count_per_step(probe, cost->nodes.count));
     dx_cite_calls(probe, cost);
     cost->advice = advise(probe, cost->key);
 }

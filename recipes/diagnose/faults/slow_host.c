@@ -74,5 +74,5 @@ static void detect(struct dx_study *study, dx_candidates *all)
 
 const struct dx_fault dx_slow_host_fault = {
     "slow_host", CA_WORDS("the host keeps the device waiting"),
-    CA_WORDS("Look for CPU contention, wrong core binding, logging or I/O; record gc as well."),
+    CA_WORDS("Look for CPU contention, wrong core binding, logging, I/O or garbage collection."),
     detect, DX_AFTER_PEERS};
