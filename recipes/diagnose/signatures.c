@@ -4,6 +4,8 @@
 
 #include "common/rows.h"
 
+#include <stdio.h>
+
 enum { MOST_SIGNATURES = 128, NAME_SIZE = 37, MOST_CLASSES = 3, MOST_NAMES = 3 };
 
 struct dx_signature {
@@ -51,10 +53,11 @@ static double count_elements(const char *shapes)
 static void describe(struct tally *tally, const char *name, const char *shapes, int32_t blocks)
 {
     struct dx_signature *signature = &tally->signature;
-    size_t len = CA_MIN(strlen(name), NAME_SIZE - 1);
+    const char *mark = strlen(name) < NAME_SIZE ? "" : "...";
+    size_t len = CA_MIN(strlen(name), NAME_SIZE - 1 - strlen(mark));
     while (len && (name[len] & 0xC0) == 0x80)
         len--;
-    memcpy(signature->name, name, len);
+    snprintf(signature->name, NAME_SIZE, "%.*s%s", (int)len, name, mark);
     tally->elements = count_elements(shapes);
     signature->id = dx_mix(dx_mix(dx_hash_text(name), dx_hash_text(shapes)), (uint64_t)blocks);
     signature->class = (uint8_t)ca_class_of_name(name);

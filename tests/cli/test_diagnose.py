@@ -256,3 +256,8 @@ def test_the_timeline_says_which_ranks_it_shows(clusteran):
     job = simulate(tp=2, pp=2, dp=8, faults=["slow_compute:1:1.5"])
     page = clusteran.run("diagnose", job, "--export_type", "html").directory / "cluster_analysis.html"
     assert "It shows 4 of the 32 ranks. One pipeline runs through ranks 1, 17." in page.read_text()
+
+
+def test_a_kernels_name_that_is_cut_is_marked(clusteran):
+    (finding,) = clusteran.run("diagnose", simulate("kineto", dp=4, faults=["slow_compute:11:1.3"])).rows("Diagnosis")
+    assert "...: 1." in finding["evidence"]
