@@ -342,9 +342,8 @@ static void add_shared(struct dx_verdict *verdict, const struct shared *shared, 
         dx_add_line(arena, &cost.evidence,
                     ca_format(arena, CA_T("Of the stages, only those of %s have it"),
                               ca_name_ranks(arena, ranks.items, ranks.count)));
-    bool others_wait = dx_shared_causes[row->scenario] == &dx_exposed_communication_cause &&
-                       cost.exposed > 1.5 * row->exposed;
-    if (others_wait)
+    if (dx_shared_causes[row->scenario] == &dx_exposed_communication_cause &&
+        cost.exposed > 1.5 * row->exposed)
         dx_add_line(arena, &cost.evidence,
                     CA_T("Other stages spend longer in it, but only to wait, which this fix does "
                          "not change"));

@@ -69,11 +69,6 @@ static const char *describe_change(const struct dx_study *study)
                      parts.len ? ca_buffer_text(&parts) : CA_T("no part has changed"));
 }
 
-static struct ca_step_lengths step_lengths(const struct dx_study *study)
-{
-    return ca_step_lengths_of(study->arena, DX_ROWS(step_budget, study), study->phase);
-}
-
 /* Files name such ranks in their header. */
 static void say_summarised_ranks(const struct dx_study *study)
 {
@@ -113,7 +108,8 @@ void dx_say_steps(const dx_verdicts *verdicts)
     say_caveats(verdicts);
     CA_FOR (verdict, verdicts) {
         const struct dx_study *study = verdict->study;
-        struct ca_step_lengths lengths = step_lengths(study);
+        struct ca_step_lengths lengths =
+            ca_step_lengths_of(study->arena, DX_ROWS(step_budget, study), study->phase);
         if (CA_KNOWN(study->phase))
             ca_say(study->job, CA_T("%zu %s step%s: median %.3f ms, p99 %.3f ms"), lengths.count,
                    ca_phase_labels[study->phase], ca_plural(lengths.count), lengths.median_us / 1e3,
