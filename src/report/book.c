@@ -15,7 +15,7 @@
 #include <xlsxwriter.h>
 
 enum { LONGEST_SHEET_NAME = 31, LONGEST_CELL = 32000, NARROWEST = 8, WIDEST = 60 };
-enum { LINE_POINTS = 15, TALLEST_ROW = 409, RULE_COLOR = 0xC8CED6 };
+enum { LINE_POINTS = 15, CHINESE_LINE_POINTS = 17, TALLEST_ROW = 409, RULE_COLOR = 0xC8CED6 };
 
 struct width {
     double fitted, fixed;
@@ -280,9 +280,9 @@ void ca_sheet_line(struct ca_sheet *sheet, size_t row, size_t column, const char
 }
 
 /* Programs do not fit a row to joined cells, and some fit none, so each row is given its height. */
-static void raise_row(struct ca_sheet *sheet, size_t row, double lines)
+static void raise_row(struct ca_sheet *sheet, size_t row, double text_points)
 {
-    double points = fmin(lines * LINE_POINTS + 3, TALLEST_ROW);
+    double points = fmin(text_points + 3, TALLEST_ROW);
     if (row >= sheet->heights.count || points > sheet->heights.items[row])
         ca_sheet_height(sheet, row, points);
 }
@@ -290,17 +290,28 @@ static void raise_row(struct ca_sheet *sheet, size_t row, double lines)
 void ca_sheet_lines(struct ca_sheet *sheet, size_t row, size_t lines)
 {
     if (lines > 1)
-        raise_row(sheet, row, (double)lines);
+        raise_row(sheet, row, (double)lines * LINE_POINTS);
 }
 
-/* Signatures, call stacks and lists of kernels have far longer words than any sentence. */
-static bool is_code(const char *text)
+struct look {
+    bool
+        is_code; /* signatures, call stacks and lists of kernels have far longer words than prose */
+    bool is_chinese;
+    double letter_width; /* the mean, in digits, which a column's width counts */
+};
+
+static struct look look_of(const char *text)
 {
     enum { LONG_WORD = 10 };
-    size_t words = 1, size = 0;
-    for (; text[size]; size++)
-        words += text[size] == ' ' || (text[size] & 0xC0) == 0xC0;
-    return size >= LONG_WORD * words;
+    size_t size = 0, blanks = 0, lower_case = 0, chinese = 0;
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++, size++) {
+        blanks += *at == ' ';
+        lower_case += *at >= 'a' && *at <= 'z';
+        chinese += *at >= 0xE3; /* the first byte of such a character */
+    }
+    return (struct look){size >= LONG_WORD * (1 + blanks + chinese), chinese > 0,
+                         1 - (0.4 * (double)blanks + 0.06 * (double)lower_case) /
+                                 (double)(size + 1)};
 }
 
 /* The row grows to hold the text. Code shows only its first lines, unless the style wraps. */
@@ -309,14 +320,18 @@ size_t ca_sheet_wrapped(struct ca_sheet *sheet, size_t row, size_t column, const
 {
     enum { MARGINS = 2, LINES_OF_CODE = 4 };
     double scale = style.font_size ? style.font_size / 11.0 : 1;
-    double room = fmax((double)width - MARGINS - 1.5 * style.indent, 4) / scale;
+    struct look look = look_of(ca_or(text, ""));
+    double room = fmax((double)width - MARGINS - 1.3 * style.indent, 4) / scale /
+                  (style.bold || look.is_chinese ? 1 : look.letter_width);
     size_t lines = text && *text ? ca_line_count(text, (size_t)room) + ca_ends_with(text, "\n") : 1;
-    if (lines > LINES_OF_CODE && !style.wrap && is_code(text))
+    if (lines > LINES_OF_CODE && !style.wrap && look.is_code)
         lines = LINES_OF_CODE;
     style.wrap |= lines > 1;
     ca_sheet_line(sheet, row, column, text, style);
     if (style.wrap)
-        raise_row(sheet, row, (double)lines * scale);
+        raise_row(sheet, row,
+                  (double)lines * scale *
+                      (look.is_chinese && lines > 1 ? CHINESE_LINE_POINTS : LINE_POINTS));
     return lines;
 }
 

@@ -88,8 +88,9 @@ static void write_part(struct ca_pen *pen, const char *label, const char *text,
 
 static void write_finding(struct ca_pen *pen, const struct ca_finding *finding)
 {
-    enum { TAG_SPAN = 3, TITLE_SPAN = CA_SHEET_COLUMNS - TAG_SPAN };
-    ca_write_gap(pen, 6);
+    enum { TAG_SPAN = 4, TITLE_SPAN = CA_SHEET_COLUMNS - TAG_SPAN };
+    if (!pen->findings)
+        ca_write_gap(pen, 6);
     const char *title = ca_format(pen->arena, "%zu. %s", ++pen->findings, finding->title);
     ca_write_span(pen, 0, TITLE_SPAN, title,
                   CA_STYLE(.bold = true, .font_size = 12, .color = INK, .fill = TINT));
@@ -105,6 +106,7 @@ static void write_finding(struct ca_pen *pen, const struct ca_finding *finding)
         ca_link_cell(pen->sheet, pen->row, 1, detail, 0);
         write_part(pen, CA_T("Details"), finding->detail, CA_LINK);
     }
+    ca_write_gap(pen, 6);
 }
 
 /* A column of numbers takes one column of the sheet. Those of text share the rest, as they need. */

@@ -5,7 +5,7 @@
 #include "report/sheet.h"
 #include "report/wording.h"
 
-enum { TIME_SLICES = 160, MOST_LABELS = 64 };
+enum { TIME_SLICES = 160, MOST_LABELS = 64, TITLE_POINTS = 24 };
 
 /* Where a figure's cells go. `top` is the row of their headings. */
 struct canvas {
@@ -120,6 +120,7 @@ static void paint(struct ca_pen *pen, const struct ca_plot *plot, struct ca_aren
     bool is_gantt = plot->chart->kind == CA_GANTT;
     struct canvas at = canvas_on(arena, plot, ca_add_sheet(pen->book, plot->title), 3);
     ca_sheet_line(at.sheet, 0, 0, ca_heading(arena, plot->title, plot->unit), CA_TITLE);
+    ca_sheet_height(at.sheet, 0, TITLE_POINTS);
     (is_gantt ? write_gantt : write_heat_map)(&at);
     ca_sheet_caption(at.sheet, 1, ca_plot_caption(arena, plot));
     ca_sheet_freeze(at.sheet, at.top + 1, 1);
@@ -191,6 +192,7 @@ static void draw(struct ca_pen *pen, const struct ca_plot *plot, struct ca_arena
         data->sheet = ca_add_sheet(pen->book, CA_T("Chart data"));
     const char *title = ca_heading(arena, plot->title, plot->unit);
     ca_sheet_line(data->sheet, data->row, 0, title, CA_STYLE(.bold = true, .font_size = 12));
+    ca_sheet_height(data->sheet, data->row, TITLE_POINTS);
     struct canvas at = canvas_on(arena, plot, data->sheet, data->row + 1);
     struct ca_cells cells = plot->is_to_scale ? write_pairs(&at) : write_series(&at);
     data->row = cells.last_row + 2;

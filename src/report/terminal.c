@@ -39,24 +39,25 @@ static struct ca_text character_at(const char *at)
     return (struct ca_text){at, size};
 }
 
-static bool is_closing(struct ca_text character)
+static bool is_one_of(struct ca_text character, const char *marks)
 {
-    static const char marks[] = "，。；：、）";
-    return memmem(marks, sizeof marks - 1, character.ptr, character.len) != NULL;
+    return memmem(marks, strlen(marks), character.ptr, character.len) != NULL;
 }
 
 /* Breaks at a blank, or else between Chinese characters, or else wherever the line is full. */
 static size_t line_size(const char *text, size_t width)
 {
     size_t size = 0, used = 0, gap = 0;
-    for (bool was_wide = false; text[size] && text[size] != '\n';) {
+    for (bool was_wide = false, has_opened = false; text[size] && text[size] != '\n';) {
         struct ca_text character = character_at(text + size);
         size_t columns = character.len == 1 ? 1 : ca_display_width(character);
-        if (text[size] == ' ' || ((was_wide || columns > 1) && !is_closing(character)))
+        if (text[size] == ' ' ||
+            ((was_wide || columns > 1) && !has_opened && !is_one_of(character, "，。；：、）”")))
             gap = size;
         if (used + columns > width && size)
             return gap ? gap : size;
         was_wide = columns > 1;
+        has_opened = character.len > 1 && is_one_of(character, "（“");
         used += columns;
         size += character.len;
     }

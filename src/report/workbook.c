@@ -23,8 +23,10 @@ static void write_title(struct ca_pen *pen, const char *title)
 {
     if (pen->row)
         ca_write_gap(pen, 12);
-    ca_write_paragraph(
-        pen, title, CA_STYLE(.bold = true, .font_size = 13, .color = 0xFFFFFF, .fill = 0x22364F));
+    struct ca_style style = {.bold = true, .font_size = 13, .color = 0xFFFFFF, .fill = 0x22364F};
+    ca_write_paragraph(pen, title, style);
+    /* LibreOffice prints only up to the last column that has a cell of its own. */
+    ca_sheet_line(pen->sheet, pen->row - 1, CA_SHEET_COLUMNS - 1, NULL, style);
     pen->findings = 0;
 }
 

@@ -225,7 +225,9 @@ def test_a_whole_ends_its_axis(diagnosed):
     ("void " + "at::native::elementwise_kernel<128,2>, " * 30 + "end", 4),
     ("a sentence of quite short words that goes on and on, " * 6, 6),
     ("first\nsecond\n", 3),
-], ids=["code", "prose", "line feed"])
+    ("it is a line of thin letters, so it fits in a single line still", 1),
+    ("算子\n" * 7 + "算子", 9),
+], ids=["code", "prose", "line feed", "thin letters", "Chinese lines are higher"])
 def test_a_row_holds_all_its_prose_and_the_start_of_its_code(clusteran, data, name, lines):
     rank = KinetoRank(0)
     rank.op(name, 0, 20)
@@ -233,4 +235,4 @@ def test_a_row_holds_all_its_prose_and_the_start_of_its_code(clusteran, data, na
     rank.write(data)
     sheet = workbook_of(clusteran, "framework_op_sum", data)[1]["FrameworkOpSum"]
     assert (sheet["A2"].value, sheet["A2"].alignment.vertical) == (name, "top")
-    assert sheet.row_dimensions[2].height // 15 == lines
+    assert (sheet.row_dimensions[2].height or 15) // 15 == lines
