@@ -478,7 +478,8 @@ void ca_sheet_one_page(struct ca_sheet *sheet)
     worksheet_fit_to_pages(sheet->worksheet, 1, 1);
 }
 
-static void add_series(lxw_chart *chart, const struct ca_sheet_chart *spec, size_t column)
+static void add_series(lxw_chart *chart, const struct ca_sheet_chart *spec, size_t column,
+                       const char *label_format)
 {
     const char *source = spec->source->name;
     struct ca_cells data = spec->data;
@@ -501,6 +502,12 @@ static void add_series(lxw_chart *chart, const struct ca_sheet_chart *spec, size
     } else {
         chart_series_set_fill(series, &(lxw_chart_fill){.color = color});
     }
+    if (label_format) {
+        lxw_color_t ink = ca_is_dark(color) ? LXW_COLOR_WHITE : LXW_COLOR_BLACK;
+        chart_series_set_labels(series);
+        chart_series_set_labels_num_format(series, label_format);
+        chart_series_set_labels_font(series, &(lxw_chart_font){.size = 9, .color = ink});
+    }
 }
 
 /* libxlsxwriter reads a name that begins with = as a formula. */
@@ -521,13 +528,11 @@ static void set_range(lxw_chart_axis *axis, struct ca_axis_range range)
 void ca_sheet_chart(struct ca_sheet *sheet, size_t row, size_t column,
                     const struct ca_sheet_chart *chart)
 {
-    ca_sheet_chart_over(sheet, row, column, chart, (struct ca_axis_range){0},
-                        (struct ca_axis_range){0});
+    ca_sheet_chart_over(sheet, row, column, chart, (struct ca_chart_scale){0});
 }
 
 void ca_sheet_chart_over(struct ca_sheet *sheet, size_t row, size_t column,
-                         const struct ca_sheet_chart *chart, struct ca_axis_range x,
-                         struct ca_axis_range y)
+                         const struct ca_sheet_chart *chart, struct ca_chart_scale scale)
 {
     enum { NATURAL_WIDTH = 480, NATURAL_HEIGHT = 288, MOST_SERIES = 255, MOST_LEVEL_LABELS = 32 };
     static const uint8_t types[] = {[CA_STACKED_COLUMNS] = LXW_CHART_COLUMN_STACKED,
@@ -543,10 +548,13 @@ void ca_sheet_chart_over(struct ca_sheet *sheet, size_t row, size_t column,
         return;
     lxw_chart *drawn = ca_allocated(workbook_add_chart(
         sheet->book->workbook, chart->is_paired ? LXW_CHART_SCATTER_STRAIGHT : types[chart->kind]));
+    const char *label_format =
+        ca_format(&sheet->book->arena, "[>=%.6f]%s;\"\"", scale.least_labelled,
+                  scale.least_labelled < 1 ? "0.00" : "0.0");
     for (size_t at = data.first_column + 1;
          at <= CA_MIN(data.last_column, data.first_column + MOST_SERIES);
          at += 1U + chart->is_paired)
-        add_series(drawn, chart, at);
+        add_series(drawn, chart, at, scale.least_labelled > 0 ? label_format : NULL);
     /* A bar chart's x axis, to libxlsxwriter, is the horizontal one. */
     lxw_chart_axis *labels = is_turned ? drawn->y_axis : drawn->x_axis;
     lxw_chart_axis *values = is_turned ? drawn->x_axis : drawn->y_axis;
@@ -565,8 +573,8 @@ void ca_sheet_chart_over(struct ca_sheet *sheet, size_t row, size_t column,
     chart_set_series_gap(drawn, 40);
     if (chart->starts_at_zero)
         chart_axis_set_min(values, 0);
-    set_range(labels, x);
-    set_range(values, y);
+    set_range(labels, scale.x);
+    set_range(values, scale.y);
     if (!is_turned && !chart->is_paired && data.last_row - data.first_row > MOST_LEVEL_LABELS)
         chart_axis_set_num_font(labels, &(lxw_chart_font){.size = 8, .rotation = -90});
     if (chart->kind == CA_LOG_SCATTER) {

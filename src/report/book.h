@@ -35,9 +35,12 @@ struct ca_axis_range {
     double least, most;
 };
 
-/* ca_sheet_chart() with the ranges of its x and of its values. */
+struct ca_chart_scale {
+    struct ca_axis_range x, y;
+    double least_labelled; /* a part of a bar that is so long shows its value; 0 for none */
+};
+
 void ca_sheet_chart_over(struct ca_sheet *sheet, size_t row, size_t column,
-                         const struct ca_sheet_chart *chart, struct ca_axis_range x,
-                         struct ca_axis_range y);
+                         const struct ca_sheet_chart *chart, struct ca_chart_scale scale);
 
 #endif

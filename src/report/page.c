@@ -80,7 +80,7 @@ static void put_table_link(struct page *page, const char *name)
         if (ca_same_text(listing->name, name)) {
             const char *tag = ca_format(page->arena, "a href=\"#table-%td\"",
                                         listing - page->document->listings.items);
-            put_element(&page->body, tag, ca_format(page->arena, CA_T("Table %s"), name));
+            put_element(&page->body, tag, ca_format(page->arena, CA_T("Table: %s"), name));
             return;
         }
     }

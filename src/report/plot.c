@@ -190,6 +190,17 @@ static void name_units(struct ca_plot *plot, const struct source *source)
             is_time ? CA_T("Time (ms)") : ca_heading(source->arena, plot->x.title, x->unit);
 }
 
+/* Timelines of one step share their axis, though their first bars begin at different times. */
+static double start_of_axis(const struct ca_plot *plot)
+{
+    double first = INFINITY, last = 0;
+    CA_FOR (mark, &plot->marks) {
+        first = fmin(first, mark->x);
+        last = fmax(last, mark->value);
+    }
+    return first > 0 && first < last / 2 ? 0 : first;
+}
+
 /* The colours span at least so much that a healthy job's noise stays pale. */
 static void choose_heat_range(struct ca_plot *plot)
 {
@@ -352,6 +363,7 @@ struct ca_plot ca_make_plot(struct ca_arena *arena, const struct ca_block *figur
     name_units(&plot, &source);
     choose_colors(arena, &plot, &source);
     choose_heat_range(&plot);
+    plot.start = chart->kind == CA_GANTT && plot.marks.count ? start_of_axis(&plot) : 0;
     return plot;
 }
 
@@ -375,11 +387,10 @@ bool ca_shows_rank_steps(const struct ca_chart *chart)
 
 const char *ca_plot_caption(struct ca_arena *arena, const struct ca_plot *plot)
 {
+    const char *const parts[] = {plot->yardstick, ca_translate(plot->chart->note), plot->omitted};
     struct ca_buffer text = {.arena = arena};
-    ca_put(&text, plot->yardstick);
-    if (plot->chart->note)
-        ca_put_item(&text, " ", ca_translate(plot->chart->note));
-    if (plot->omitted)
-        ca_put_item(&text, " ", plot->omitted);
+    for (size_t i = 0; i < CA_COUNT(parts); i++)
+        if (parts[i])
+            ca_put_item(&text, ca_ends_with(ca_buffer_text(&text), "。") ? "" : " ", parts[i]);
     return ca_buffer_text(&text);
 }

@@ -27,6 +27,7 @@ struct ca_plot {
     bool is_to_scale;             /* its x axis */
     CA_VEC(struct ca_mark) marks; /* finite; a line's are together and ascend in x */
     double good, bad;             /* the ends of a heat map's colours */
+    double start;                 /* of a Gantt chart's axis */
     const char *omitted;          /* tells the reader what did not fit, or NULL */
     const char *title;
     const char *yardstick; /* what a heat map's shares are of, or NULL */

@@ -55,7 +55,8 @@ void ca_put_plot(struct ca_buffer *out, const struct ca_plot *plot)
     put_text(out, "kind", kinds[plot->chart->kind]);
     put_text(out, "title", plot->title);
     put_text(out, "unit", ca_or(plot->unit, ""));
-    ca_printf(out, ", \"good\": %.6g, \"bad\": %.6g, \"palette\": [", plot->good, plot->bad);
+    ca_printf(out, ", \"start\": %.13g, \"good\": %.6g, \"bad\": %.6g, \"palette\": [", plot->start,
+              plot->good, plot->bad);
     size_t colors = (plot->chart->kind == CA_GANTT ? plot->colors : plot->series).labels.count;
     for (size_t i = 0; plot->chart->kind != CA_HEAT_MAP && (i == 0 || i < colors); i++)
         ca_printf(out, "%s\"#%06x\"", i ? "," : "", plot->palette[i]);

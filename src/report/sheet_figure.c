@@ -85,11 +85,9 @@ static void write_gantt(const struct canvas *at)
 {
     enum { MOST_TICKS = 10 };
     const struct ca_plot *plot = at->plot;
-    double start = INFINITY, end = -INFINITY;
-    CA_FOR (mark, &plot->marks) {
-        start = fmin(start, mark->x);
+    double start = plot->start, end = -INFINITY;
+    CA_FOR (mark, &plot->marks)
         end = fmax(end, fmax(mark->x, mark->value));
-    }
     double tick = ca_round_step(end > start ? (end - start) / MOST_TICKS : 1);
     start = tick * floor(start / tick);
     double ticks = fmin(fmax((end - start) / tick, 1), 2 * MOST_TICKS);
@@ -125,10 +123,7 @@ static void paint(struct ca_pen *pen, const struct ca_plot *plot, struct ca_aren
     ca_sheet_caption(at.sheet, 1, ca_plot_caption(arena, plot));
     ca_sheet_freeze(at.sheet, at.top + 1, 1);
     ca_sheet_hide_grid(at.sheet);
-    ca_write_link(pen,
-                  is_gantt ? ca_format(arena, CA_T("Timeline: %s"), plot->title)
-                           : ca_format(arena, CA_T("Heat map: %s"), plot->title),
-                  at.sheet, 0);
+    ca_write_link(pen, ca_format(arena, CA_T("Chart: %s"), plot->title), at.sheet, 0);
 }
 
 /* Each line has a column of x and one of values. */
@@ -171,18 +166,24 @@ static struct ca_axis_range decades_of(const struct ca_plot *plot, bool is_x)
     return (struct ca_axis_range){pow(10, floor(log10(least))), pow(10, ceil(log10(most * 1.1)))};
 }
 
-/* Whether the highest bar is a whole, which a program would give room up to 120%. */
-static bool fills_a_whole(const struct canvas *at)
+static struct ca_chart_scale scale_of(const struct canvas *at, bool starts_at_zero)
 {
+    enum { LABELS_IN_A_BAR = 22 };
     const struct ca_plot *plot = at->plot;
-    if (plot->is_to_scale || !ca_same_text(plot->unit, "%"))
-        return false;
+    if (plot->chart->kind == CA_LOG_SCATTER)
+        return (struct ca_chart_scale){decades_of(plot, true), decades_of(plot, false)};
+    if (!starts_at_zero)
+        return (struct ca_chart_scale){0};
     double *stacks = CA_NEW(at->arena, double, plot->x.labels.count), highest = 0;
     CA_FOR (mark, &plot->marks)
         highest = fmax(highest, ca_is_stacked(plot->chart->kind)
                                     ? (stacks[(size_t)mark->x] += mark->value)
                                     : mark->value);
-    return highest > 90 && highest < 100.5;
+    /* A program would give a whole room up to 120%. */
+    bool is_whole = ca_same_text(plot->unit, "%") && highest > 90 && highest < 100.5;
+    return (struct ca_chart_scale){
+        .y.most = is_whole ? 100 : 0,
+        .least_labelled = plot->chart->kind == CA_STACKED_BARS ? highest / LABELS_IN_A_BAR : 0};
 }
 
 static void draw(struct ca_pen *pen, const struct ca_plot *plot, struct ca_arena *arena)
@@ -199,16 +200,11 @@ static void draw(struct ca_pen *pen, const struct ca_plot *plot, struct ca_arena
 
     bool is_turned = ca_is_turned(plot->chart->kind);
     bool *are_points = CA_NEW(arena, bool, plot->series.labels.count);
-    bool starts_at_zero = plot->chart->kind != CA_LINES && plot->chart->kind != CA_LOG_SCATTER;
+    bool is_scatter = plot->chart->kind == CA_LOG_SCATTER;
+    bool starts_at_zero = plot->chart->kind != CA_LINES && !is_scatter;
     CA_FOR (mark, &plot->marks) {
         are_points[mark->series] |= mark->label != NULL;
         starts_at_zero &= mark->value >= 0;
-    }
-    bool is_scatter = plot->chart->kind == CA_LOG_SCATTER;
-    struct ca_axis_range x = {0}, y = {0, starts_at_zero && fills_a_whole(&at) ? 100 : 0};
-    if (is_scatter) {
-        x = decades_of(plot, true);
-        y = decades_of(plot, false);
     }
     size_t rows = is_turned ? plot->x.labels.count * 3 / 2 + 7 : is_scatter ? 24 : 17;
     /* A blank title leaves a margin, for LibreOffice lets a bar's long label reach too far. */
@@ -221,7 +217,7 @@ static void draw(struct ca_pen *pen, const struct ca_plot *plot, struct ca_arena
                                  .height = (unsigned)rows * CA_ROW_PIXELS - 4,
                                  .is_paired = plot->is_to_scale, .starts_at_zero = starts_at_zero,
                                  .colors = plot->palette, .are_points = are_points},
-        x, y);
+        scale_of(&at, starts_at_zero));
     while (rows--)
         ca_write_gap(pen, CA_ROW_PIXELS * 0.75);
     ca_write_paragraph(pen, ca_plot_caption(arena, plot), CA_NOTE);

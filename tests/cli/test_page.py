@@ -240,7 +240,7 @@ def test_few_ranks_get_one_bar_each_with_its_time_and_a_click(small):
         click(bars, bars.x.pixel(20), bars.y.pixel(11.5));
         return [bars.scene.notes.map((note) => note.text), bars.scene.boxes.find((box) => box.y0 > 11).x1,
                 document.querySelectorAll("#explorer input, #explorer .row").length, shown().rank];
-    """) == [["100"] * 16, 80, 0, "Rank 11"]
+    """) == [["100.0"] * 16, 80, 0, "Rank 11"]
 
 
 def test_all_charts_name_and_order_the_parts_of_a_step_alike(diagnosed):
@@ -284,3 +284,13 @@ def test_the_slow_rank_of_thousands_comes_first_and_any_other_can_be_named(large
     """)
     assert "Rank 2731" in first and count <= 16
     assert other["rank"] == "Rank 4000" and "only step summaries" in other["note"]
+
+
+def test_the_timelines_of_a_step_share_their_axis(diagnosed):
+    assert diagnosed.evaluate("return [charts[2].x.low, charts[3].x.low];") == [0, 0]
+
+
+def test_chinese_captions_have_no_blank_between_sentences(clusteran, data):
+    write_job(data, 16, slow_link=5)
+    captions = [plot["caption"] for plot in page_of(clusteran, "all", data, "-l", "cn").plots.values()]
+    assert any(caption.count("。") > 1 for caption in captions) and not any("。 " in caption for caption in captions)

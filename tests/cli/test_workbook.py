@@ -236,3 +236,12 @@ def test_a_row_holds_all_its_prose_and_the_start_of_its_code(clusteran, data, na
     sheet = workbook_of(clusteran, "framework_op_sum", data)[1]["FrameworkOpSum"]
     assert (sheet["A2"].value, sheet["A2"].alignment.vertical) == (name, "top")
     assert (sheet.row_dimensions[2].height or 15) // 15 == lines
+
+
+def test_the_long_parts_of_a_bar_show_their_values(diagnosed):
+    (chart,) = diagnosed["Summary"]._charts
+    assert all(series.dLbls.showVal for series in chart.series)
+
+
+def test_a_link_to_a_painted_chart_names_it_once(diagnosed):
+    assert "Chart: Timeline" in texts(diagnosed["Summary"])

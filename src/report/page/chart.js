@@ -73,9 +73,9 @@ class Chart {
     this.canvas = element("canvas", { role: "img", ariaLabel: plot.title });
     this.canvas.style.height = `${this.scene.height + MARGIN.top + MARGIN.bottom}px`;
     this.pen = this.canvas.getContext("2d");
-    const hint = plot.marks.length > 200 ? ` ${say("Drag to zoom; double-click to go back.")}` : "";
+    const hint = plot.marks.length > 200 ? say("Drag to zoom; double-click to go back.") : "";
     figure.append(element("div", { className: "legend" }, ...this.scene.legend), this.canvas,
-      element("figcaption", {}, plot.caption + hint));
+      element("figcaption", {}, plot.caption + (hint && plot.caption.endsWith(".") ? " " : "") + hint));
     this.listen();
     this.draw();
   }

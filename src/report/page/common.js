@@ -32,6 +32,9 @@ function formatNumber(value) {
   return value.toLocaleString("en-US", { maximumFractionDigits: size >= 1000 ? 1 : size >= 1 ? 2 : 4 });
 }
 
+const toDigits = (value, digits) =>
+  value.toLocaleString("en-US", { minimumSignificantDigits: digits, maximumSignificantDigits: digits });
+
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 
 function extent(values) {

@@ -45,7 +45,8 @@ class Explorer {
     const nameOf = (rank) => [say("Rank {}", rank.id), this.placeOf(rank)].filter(Boolean).join(" · ");
     const figure = section.appendChild(element("figure"));
     this.overview = new Chart(figure, {
-      kind: isFew ? "stacked_bars" : "stacked", title: section.querySelector("h2").textContent, unit: "ms", hasTotals: true,
+      kind: isFew ? "stacked_bars" : "stacked", title: section.querySelector("h2").textContent, unit: "ms",
+      totals: all.map((rank) => sum(rank.parts)),
       palette: used.map((part) => JOB.parts[part][0]), series: { labels: used.map((part) => JOB.parts[part][1]) },
       x: { title: isFew ? "" : "rank", subject: "rank", labels: all.map((rank) => (isFew ? nameOf(rank) : String(rank.id))) },
       marks: all.flatMap((rank, x) => used.map((part, series) => [x, series, rank.parts[part]])),
@@ -82,7 +83,7 @@ class Explorer {
       return piece;
     }));
     return element("button", { className: "row", onclick }, element("span", {}, label, element("small", {}, remark)), bar,
-      element("span", { className: "number" }, `${formatNumber(+sum(rank.parts).toPrecision(4))} ms`));
+      element("span", { className: "number" }, `${toDigits(sum(rank.parts), 4)} ms`));
   }
 
   branchOf(label, ranks, levels) {

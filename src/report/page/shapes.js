@@ -60,11 +60,10 @@ function barScene(plot) {
   const { x, y, boxes, legend } = columnScene(plot);
   const turned = boxes.filter((box) => box.value).map(({ x0, x1, y0, y1, color, tip, value }) => ({
     x0: y0, x1: y1, y0: x0, y1: x1, color, tip,
-    ...(isStacked(plot) && { text: () => formatNumber(+value.toPrecision(3)), isDark: isDark(channelsOf(color)) }),
+    ...(isStacked(plot) && { text: () => toDigits(value, 3), isDark: isDark(channelsOf(color)) }),
   }));
   const height = x.high * (isStacked(plot) ? 30 : Math.max(20, 9 * plot.series.labels.length));
-  const totals = plot.hasTotals ? groupMarks(plot, 0, x.high).map((marks) => sum(marks.map((mark) => mark[2]))) : [];
-  const notes = totals.map((total, bar) => ({ x: total, y: bar + 0.5, text: formatNumber(+total.toPrecision(4)) }));
+  const notes = (plot.totals ?? []).map((total, bar) => ({ x: total, y: bar + 0.5, text: toDigits(total, 4) }));
   if (notes.length) y.high *= 1.08;
   return { x: y, y: { ...x, title: "" }, boxes: turned, notes, legend, height, wholeTextOnly: true };
 }
@@ -140,7 +139,7 @@ function ganttScene(plot) {
     return { ...box, color: colorOf(plot, color), isDark: isDark(channelsOf(colorOf(plot, color))), text: () => label, tip };
   }).sort((a, b) => (b.x1 - b.x0) - (a.x1 - a.x0)); // a short bar is never hidden by a long one
   return {
-    x: scaleAxis(plot.x.title, boxes.flatMap((box) => [box.x0, box.x1]), 0), y: labelAxis(plot.series), boxes,
+    x: scaleAxis(plot.x.title, [plot.start ?? 0, ...boxes.map((box) => box.x1)], 0), y: labelAxis(plot.series), boxes,
     isSeamless: plot.isSeamless, legend: legendOf(plot, plot.colors), height: Math.min(plot.series.labels.length * 28, 560),
   };
 }
