@@ -78,8 +78,8 @@ static void describe_inputs(struct ca_engine *engine, struct ca_document *docume
     }
 }
 
-/* "ranks 1, 3"; NULL if there are none, or the model has not looked. */
-static const char *summarised_ranks(struct ca_engine *engine, enum ca_side side)
+/* Names the ranks that have only summaries; NULL if there are none, or the model has not looked. */
+static const char *missing_timelines(struct ca_engine *engine, enum ca_side side)
 {
     struct ca_job *model = job_on(engine, &ca_model_recipe, side);
     if (!model)
@@ -88,7 +88,9 @@ static const char *summarised_ranks(struct ca_engine *engine, enum ca_side side)
     CA_EACH (rank_place, place, model)
         if (place->basis == CA_SUMMARIES)
             CA_PUSH(&engine->arena, &ranks, place->rank);
-    return ranks.count ? ca_name_ranks(&engine->arena, ranks.items, ranks.count) : NULL;
+    return ranks.count ? ca_format(&engine->arena, CA_T("the timeline of %s (summaries only)"),
+                                   ca_name_ranks(&engine->arena, ranks.items, ranks.count))
+                       : NULL;
 }
 
 static void describe_gaps(struct ca_engine *engine, struct ca_document *document)
@@ -102,18 +104,14 @@ static void describe_gaps(struct ca_engine *engine, struct ca_document *document
             absent = (size_t)issue->count;
     if (absent)
         ca_printf(&text, CA_T("%zu of the job's ranks"), absent);
-    const char *own = summarised_ranks(engine, CA_CURRENT);
-    const char *base = summarised_ranks(engine, CA_BASELINE);
+    const char *own = missing_timelines(engine, CA_CURRENT);
+    const char *base = missing_timelines(engine, CA_BASELINE);
     if (own)
-        ca_put_item(&text, CA_T("; "),
-                    ca_format(arena, CA_T("all but the step summaries of %s"), own));
+        ca_put_item(&text, CA_T("; "), own);
     if (base)
         ca_put_item(&text, CA_T("; "),
-                    ca_same_text(own, base)
-                        ? CA_T("likewise in the baseline")
-                        : ca_format(arena,
-                                    CA_T("in the baseline, all but the step summaries of %s"),
-                                    base));
+                    ca_same_text(own, base) ? CA_T("likewise in the baseline")
+                                            : ca_format(arena, CA_T("in the baseline, %s"), base));
     const char *idle_modes = ca_modes_without_data(engine);
     if (idle_modes)
         ca_put_item(&text, CA_T("; "), ca_format(arena, CA_T("the data for %s"), idle_modes));
@@ -146,7 +144,8 @@ static void add_figure(struct ca_engine *engine, const struct ca_document *docum
                        struct ca_chapter *chapter, struct ca_block figure)
 {
     figure.data = ca_finished_table(engine, figure.chart->table);
-    if (!ca_is_blank_figure(&figure) && !was_drawn(document, figure.chart))
+    bool is_lone_column = document->has_one_rank && ca_shows_rank_steps(figure.chart);
+    if (!is_lone_column && !ca_is_blank_figure(&figure) && !was_drawn(document, figure.chart))
         CA_PUSH(&engine->arena, &chapter->blocks, figure);
 }
 
@@ -228,14 +227,9 @@ static void add_headlines(struct ca_engine *engine, struct ca_document *document
     CA_FOR (instance, &engine->instances) {
         if ((*instance)->side != CA_CURRENT || (*instance)->progress != CA_DONE)
             continue;
-        CA_FOR (block, &(*instance)->blocks) {
-            bool is_new = block->kind == CA_QUANTITY && block->quantity->is_headline;
-            CA_FOR (known, &document->headlines)
-                is_new =
-                    is_new && !((*known)->id && ca_same_text((*known)->id, block->quantity->id));
-            if (is_new)
-                CA_PUSH(&engine->arena, &document->headlines, block->quantity);
-        }
+        CA_FOR (block, &(*instance)->blocks)
+            if (block->kind == CA_QUANTITY && block->quantity->is_headline)
+                ca_add_headline(&engine->arena, document, block->quantity);
     }
 }
 
@@ -249,6 +243,7 @@ struct ca_document ca_build_document(struct ca_engine *engine, const struct ca_r
         .workbook_name = ca_workbook_name(engine),
         .database = forms & CA_DB ? report->database : NULL,
         .book = &engine->book,
+        .has_one_rank = engine->inputs[CA_CURRENT].info.rank_count == 1,
     };
     describe_inputs(engine, &document);
     describe_gaps(engine, &document);

@@ -162,17 +162,19 @@ struct criterion {
     const struct ca_column *kind;   /* whose values take turns; may be NULL */
 };
 
+static bool is_measure(const struct ca_column *column)
+{
+    bool is_instant = ca_contains(column->field, "start") || ca_contains(column->field, "stamp") ||
+                      ca_starts_with(column->field, "end");
+    return ca_column_in_text(column) && ca_is_numeric(column) && !is_instant &&
+           !ca_subject_of(column);
+}
+
 static const struct ca_column *first_duration(const struct ca_table *table)
 {
-    for (size_t i = 0; i < table->column_count && !ca_starts_with(table->order, "-"); i++) {
-        const struct ca_column *column = &table->columns[i];
-        bool is_instant = ca_contains(column->field, "start") ||
-                          ca_contains(column->field, "stamp") ||
-                          ca_starts_with(column->field, "end");
-        if (ca_column_in_text(column) && ca_is_numeric(column) && !is_instant &&
-            ca_is_among(column->unit, "ns|us|ms|s"))
-            return column;
-    }
+    for (size_t i = 0; i < table->column_count && !ca_starts_with(table->order, "-"); i++)
+        if (is_measure(&table->columns[i]) && ca_is_among(table->columns[i].unit, "ns|us|ms|s"))
+            return &table->columns[i];
     return NULL;
 }
 
@@ -272,7 +274,7 @@ static struct selection choose_rows(struct ca_arena *arena, const struct ca_stor
     struct ca_map first = CA_MAP(arena, struct podium), last = first, extremes = first;
     for (size_t i = 0; i < store->table->column_count; i++) {
         const struct ca_column *column = &store->table->columns[i];
-        if (ca_column_in_text(column) && ca_is_numeric(column) && !ca_subject_of(column))
+        if (is_measure(column))
             CA_PUSH(arena, &measures,
                     (struct measure){column, podium_of(&extremes, 2 * i, EXTREMES),
                                      podium_of(&extremes, 2 * i + 1, EXTREMES)});

@@ -32,6 +32,9 @@ CA_DECLARE_TABLE(step_bar, CA_STEP_BAR_COLUMNS);
 /* step_bars.c. `job` is that of the model, and `bars` an empty store of step_bar. */
 struct step_bar ca_step_bar_of(const struct step_budget *budget);
 void ca_add_step_overview(struct ca_job *job, struct ca_document *document, struct ca_store *bars);
+/* Unless the document has one with that id. */
+void ca_add_headline(struct ca_arena *arena, struct ca_document *document,
+                     const struct ca_quantity *quantity);
 
 /* explorer.c */
 extern const struct ca_recipe ca_explorer_recipe;

@@ -217,13 +217,6 @@ static void put_overview(struct page *page)
     ca_put(&page->body, "</section>\n");
 }
 
-/* Its data comes later, and does not count against the figures'. */
-static void put_explorer(struct page *page)
-{
-    open_section(page, "explorer", CA_T("What did each rank do?"));
-    ca_put(&page->body, "</section>\n");
-}
-
 /* Starts again with fewer marks in the largest figures, until all fit. */
 static void put_sections(struct page *page)
 {
@@ -235,8 +228,11 @@ static void put_sections(struct page *page)
         CA_FOR (chapter, &chapters)
             if ((*chapter)->leads)
                 put_chapter(page, *chapter);
-        if (page->document->explorer)
-            put_explorer(page);
+        if (page->document->explorer && !page->document->has_one_rank) {
+            /* Its data comes later, and does not count against the figures'. */
+            open_section(page, "explorer", CA_T("What did each rank do?"));
+            ca_put(&page->body, "</section>\n");
+        }
         CA_FOR (chapter, &chapters)
             if (!(*chapter)->leads)
                 put_chapter(page, *chapter);

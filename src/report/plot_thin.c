@@ -13,16 +13,11 @@ struct thinning {
     struct ca_buffer omitted;
 };
 
-static int compare(double a, double b)
-{
-    return (a > b) - (a < b);
-}
-
 static int by_place(const void *left, const void *right)
 {
     const struct ca_mark *a = left, *b = right;
-    int order = a->series != b->series ? compare(a->series, b->series) : compare(a->x, b->x);
-    return order ? order : compare(a->value, b->value);
+    int order = a->series != b->series ? CA_ORDER(a->series, b->series) : CA_ORDER(a->x, b->x);
+    return order ? order : CA_ORDER(a->value, b->value);
 }
 
 static size_t rounded_up(size_t count, size_t divisor)

@@ -35,6 +35,7 @@ struct ca_document {
     CA_VEC(struct ca_listing) listings;
     const char *explorer;  /* JSON for the page's view of ranks and steps, or NULL */
     struct ca_book **book; /* where the open workbook is, if a recipe has laid out sheets in it */
+    bool has_one_rank;     /* so a chart of the ranks would only repeat the mean step */
 };
 
 /* Stages the page, the workbook and the notebooks, as far as they are among `forms`. */

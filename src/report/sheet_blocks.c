@@ -54,6 +54,13 @@ static const char *number_format(struct ca_arena *arena, struct ca_scale scale, 
     return scale.is_signed ? ca_format(arena, "+%s;-%s;%s", digits, digits, digits) : digits;
 }
 
+/* A change too small to show would keep its sign, as in +0.000. */
+static double shown_value(double value, struct ca_scale scale)
+{
+    value *= scale.factor;
+    return scale.is_signed && fabs(value) < 0.5 * pow(10, -scale.decimals) ? 0 : value;
+}
+
 /* Side by side, each with its label above and its remark below. */
 void ca_write_quantities(struct ca_pen *pen, const struct ca_quantity *const *quantities,
                          size_t count)
@@ -71,7 +78,7 @@ void ca_write_quantities(struct ca_pen *pen, const struct ca_quantity *const *qu
         at.row++;
         large.number_format = number_format(pen->arena, scale, true);
         ca_write_span(&at, column, SPAN, NULL, large);
-        ca_sheet_number(at.sheet, at.row++, column, quantity->value * scale.factor, large);
+        ca_sheet_number(at.sheet, at.row++, column, shown_value(quantity->value, scale), large);
         ca_write_span(&at, column, SPAN, ca_with_units_bound(pen->arena, quantity->remark), small);
         if (i + 1 == count || (i + 1) % IN_A_ROW == 0)
             pen->row = at.row + 1;
@@ -142,7 +149,7 @@ static void write_cell(const struct ca_pen *pen, size_t column, size_t span,
     ca_write_span(pen, column, span, cell->is_number ? NULL : cell->text, style);
     if (cell->is_number) {
         style.number_format = number_format(pen->arena, scale, false);
-        ca_sheet_number(pen->sheet, pen->row, column, cell->number * scale.factor, style);
+        ca_sheet_number(pen->sheet, pen->row, column, shown_value(cell->number, scale), style);
     }
 }
 

@@ -68,13 +68,13 @@ static void add_stages(struct ca_job *job, struct ca_store *bars, int32_t phase)
     }
 }
 
-static void add_headline(struct ca_arena *arena, struct ca_document *document,
-                         struct ca_quantity quantity)
+void ca_add_headline(struct ca_arena *arena, struct ca_document *document,
+                     const struct ca_quantity *quantity)
 {
     CA_FOR (known, &document->headlines)
-        if (ca_same_text((*known)->id, quantity.id))
+        if (quantity->id && ca_same_text((*known)->id, quantity->id))
             return;
-    CA_PUSH(arena, &document->headlines, ca_keep_quantity(arena, &quantity));
+    CA_PUSH(arena, &document->headlines, ca_keep_quantity(arena, quantity));
 }
 
 static void add_headlines(struct ca_arena *arena, struct ca_document *document,
@@ -83,8 +83,8 @@ static void add_headlines(struct ca_arena *arena, struct ca_document *document,
     const char *phase = CA_KNOWN(mean->phase) ? ca_phase_labels[mean->phase] : NULL;
     const char *label =
         mean->source == CA_WHOLE_CAPTURE ? CA_T("Whole capture") : CA_T("Mean step");
-    add_headline(arena, document,
-                 (struct ca_quantity){"step_time", label, mean->step_us, CA_UNIT_US, phase});
+    ca_add_headline(arena, document,
+                    &(struct ca_quantity){"step_time", label, mean->step_us, CA_UNIT_US, phase});
     const struct {
         const char *id, *label;
         double us;
@@ -94,10 +94,10 @@ static void add_headlines(struct ca_arena *arena, struct ca_document *document,
         {"idle_share", CA_T("Idle"), mean->idle_us},
     };
     for (size_t i = 0; i < CA_COUNT(parts); i++)
-        add_headline(arena, document,
-                     (struct ca_quantity){parts[i].id, parts[i].label,
-                                          ca_ratio(parts[i].us, mean->step_us), CA_UNIT_SHARE,
-                                          ca_quantity_text(arena, parts[i].us, CA_UNIT_US)});
+        ca_add_headline(arena, document,
+                        &(struct ca_quantity){parts[i].id, parts[i].label,
+                                              ca_ratio(parts[i].us, mean->step_us), CA_UNIT_SHARE,
+                                              ca_quantity_text(arena, parts[i].us, CA_UNIT_US)});
 }
 
 void ca_add_step_overview(struct ca_job *job, struct ca_document *document, struct ca_store *bars)

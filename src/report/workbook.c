@@ -64,9 +64,14 @@ static bool has_evidence(const struct ca_chapter *chapter)
 static void write_chapter(struct ca_pen *pen, const struct ca_chapter *chapter, bool evidence)
 {
     write_title(pen, evidence ? CA_T("What is the evidence?") : chapter->title);
-    CA_FOR (block, &chapter->blocks)
-        if (ca_is_in_files(block) && is_evidence(chapter, block) == evidence)
+    bool is_on_first_sheet = pen->sheet == ca_sheet_at(pen->book, 0);
+    CA_FOR (block, &chapter->blocks) {
+        /* A headline figure may be the answer to its chapter's question. */
+        bool is_answer =
+            !is_on_first_sheet && block->kind == CA_QUANTITY && block->audience != CA_TERMINAL_ONLY;
+        if ((is_answer || ca_is_in_files(block)) && is_evidence(chapter, block) == evidence)
             ca_write_block(pen, block);
+    }
 }
 
 /* Returns the sheet, or NULL if the first has room for everything. */
@@ -151,9 +156,9 @@ static void explain_columns(struct glossary *glossary, const struct ca_listing *
         if (!column->doc || strcasecmp(column->doc, column->title) == 0)
             continue;
         ca_map_put(&glossary->explained, CA_KEY(hash_of(column->title), hash_of(column->doc)));
-        const char *const texts[] = {
-            table, ca_copy_string(glossary->explained.arena, column->title),
-            column->is_share ? "%" : column->unit, ca_translate(column->doc)};
+        const char *const texts[] = {table,
+                                     ca_copy_string(glossary->explained.arena, column->title),
+                                     column->is_share ? "%" : column->unit, column->doc};
         for (size_t i = 0; glossary->explained.added && i < CA_COUNT(texts); i++)
             CA_PUSH(glossary->explained.arena, &glossary->cells,
                     (struct ca_value){CA_VALUE_TEXT, .text = texts[i]});
@@ -167,7 +172,8 @@ static void write_glossary(struct ca_pen *pen, const struct glossary *glossary)
     struct ca_listing listing = {
         CA_T("Columns"), CA_T("What the columns of these tables mean"),
         CA_T("A column that several tables share is explained once, under the first. An empty "
-             "column may be left out of its sheet; the database has them all."),
+             "column may be left out of its sheet; the database has them all. A row shows the "
+             "start of a long signature; select the cell for the rest."),
         .cells = glossary->cells.items, .is_loose = true};
     listing.total = listing.rows = glossary->cells.count / CA_COUNT(titles);
     for (size_t i = 0; i < CA_COUNT(titles); i++)

@@ -262,7 +262,7 @@ def test_the_header_names_a_baselines_other_hardware_and_ranks_with_only_summari
     write_job(data, 2)
     page = page_of(clusteran, "cluster_time_compare_summary,step_budget", simulate(dp=2, pp=1), "--bp", data)
     assert re.fullmatch(r"4 × .* \(baseline: chips not recorded.*\)", facts_of(page)["Hardware"])
-    assert facts_of(page)["Missing"] == "in the baseline, all but the step summaries of ranks 0-1"
+    assert facts_of(page)["Missing"] == "in the baseline, the timeline of ranks 0-1 (summaries only)"
 
 
 def test_ranks_are_grouped_by_stage_and_host(clusteran):
@@ -294,3 +294,9 @@ def test_chinese_captions_have_no_blank_between_sentences(clusteran, data):
     write_job(data, 16, slow_link=5)
     captions = [plot["caption"] for plot in page_of(clusteran, "all", data, "-l", "cn").plots.values()]
     assert any(caption.count("。") > 1 for caption in captions) and not any("。 " in caption for caption in captions)
+
+
+def test_one_rank_has_its_timeline_and_no_section_on_ranks(clusteran):
+    page = page_of(clusteran, "step_budget", simulate(tp=2, dp=2, steps=1, rank_list=0))
+    assert "explorer" not in page.sections
+    assert page.evaluate(DRAWER + 'document.querySelector("#overview button").click(); return shown().lanes;') == ["0"]

@@ -164,6 +164,7 @@ def test_one_rank_is_not_compared_with_itself(clusteran):
     _, book = workbook_of(clusteran, "diagnose,all", simulate(tp=2, dp=2, steps=1, rank_list=0))
     assert "Timeline" in book.sheetnames
     assert not {"Critical path", "Own time by rank and step"} & set(book.sheetnames)
+    assert "Mean step time per rank (ms)" not in texts(book["Chart data"])
 
 
 @pytest.fixture(scope="module")
@@ -245,3 +246,12 @@ def test_the_long_parts_of_a_bar_show_their_values(diagnosed):
 
 def test_a_link_to_a_painted_chart_names_it_once(diagnosed):
     assert "Chart: Timeline" in texts(diagnosed["Summary"])
+
+
+def test_the_question_of_the_mfu_is_answered_on_its_own_sheet(diagnosed):
+    assert len([text for text in texts(diagnosed["Analyses"]) if text.startswith("MFU: ")]) == 1
+
+
+def test_the_glossary_is_in_one_language(clusteran):
+    _, book = workbook_of(clusteran, "diagnose", simulate(dp=2, pp=2, steps=1), "-l", "cn")
+    assert all(row[3].isascii() for row in book["列说明"].iter_rows(min_row=3, values_only=True))

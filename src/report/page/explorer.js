@@ -194,4 +194,4 @@ class Explorer {
 
 // Kept for the console and the browser tests.
 /* exported explorer */
-const explorer = JOB && new Explorer(document.getElementById("explorer"));
+const explorer = JOB && new Explorer(document.getElementById("explorer") ?? document.querySelector("section"));
