@@ -153,7 +153,7 @@ static bool says_the_same(const struct ca_block *a, const struct ca_block *b)
 {
     if (a->kind == CA_QUANTITY)
         return a->quantity->is_headline && ca_same_text(a->quantity->id, b->quantity->id) &&
-               a->quantity->value == b->quantity->value;
+               fabs(a->quantity->value - b->quantity->value) <= fabs(a->quantity->value) / 1000;
     return (a->kind == CA_PARAGRAPH || a->kind == CA_REMARK) && ca_same_text(a->text, b->text);
 }
 

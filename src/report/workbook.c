@@ -64,14 +64,9 @@ static bool has_evidence(const struct ca_chapter *chapter)
 static void write_chapter(struct ca_pen *pen, const struct ca_chapter *chapter, bool evidence)
 {
     write_title(pen, evidence ? CA_T("What is the evidence?") : chapter->title);
-    bool is_on_first_sheet = pen->sheet == ca_sheet_at(pen->book, 0);
-    CA_FOR (block, &chapter->blocks) {
-        /* A headline figure may be the answer to its chapter's question. */
-        bool is_answer =
-            !is_on_first_sheet && block->kind == CA_QUANTITY && block->audience != CA_TERMINAL_ONLY;
-        if ((is_answer || ca_is_in_files(block)) && is_evidence(chapter, block) == evidence)
+    CA_FOR (block, &chapter->blocks)
+        if (ca_is_in_files(block) && is_evidence(chapter, block) == evidence)
             ca_write_block(pen, block);
-    }
 }
 
 /* Returns the sheet, or NULL if the first has room for everything. */

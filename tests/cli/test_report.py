@@ -78,3 +78,10 @@ def test_the_page_names_only_modes_that_can_be_asked_for(clusteran):
     page = clusteran.run("all", slow_job(), "--export_type", "html").directory / "cluster_analysis.html"
     modes = set(re.findall(r"Made by -m (\w+)<", page.read_text()))
     assert "all" in modes and modes <= set(clusteran("recipes").stdout.split())
+
+
+@pytest.mark.parametrize("columns", [40, 47, 60])
+def test_the_mfu_is_printed_once_and_no_line_ends_with_an_opening_bracket(clusteran, columns):
+    printed = clusteran.run("diagnose,efficiency,all", slow_job(), "--peak_tflops", 300, "-l", "cn",
+                            env={"COLUMNS": str(columns)}).stdout
+    assert printed.count("MFU：") == 1 and "（\n" not in printed

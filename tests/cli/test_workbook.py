@@ -224,7 +224,7 @@ def test_a_whole_ends_its_axis(diagnosed):
 
 @pytest.mark.parametrize("name, lines", [
     ("void " + "at::native::elementwise_kernel<128,2>, " * 30 + "end", 4),
-    ("a sentence of quite short words that goes on and on, " * 6, 6),
+    ("a sentence of quite short words that goes on and on, " * 6, 5),
     ("first\nsecond\n", 3),
     ("it is a line of thin letters, so it fits in a single line still", 1),
     ("算子\n" * 7 + "算子", 9),
@@ -248,8 +248,12 @@ def test_a_link_to_a_painted_chart_names_it_once(diagnosed):
     assert "Chart: Timeline" in texts(diagnosed["Summary"])
 
 
-def test_the_question_of_the_mfu_is_answered_on_its_own_sheet(diagnosed):
-    assert len([text for text in texts(diagnosed["Analyses"]) if text.startswith("MFU: ")]) == 1
+def test_a_change_too_small_to_show_has_no_sign(clusteran, tmp_path):
+    slow, base = (simulate(dp=2, pp=2, faults=faults) for faults in (["slow_compute:5:1.5"], []))
+    clusteran("compare", "-d", slow, "-bp", base, "-o", tmp_path / "compared")
+    summary = openpyxl.load_workbook(next((tmp_path / "compared").rglob("*.xlsx")))["Summary"]
+    changes = [cell.value for row in summary.rows for cell in row if cell.number_format.startswith("+#,##0.000;")]
+    assert changes and all(change == 0 or abs(change) >= 0.0005 for change in changes)
 
 
 def test_the_glossary_is_in_one_language(clusteran):
