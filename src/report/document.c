@@ -109,8 +109,7 @@ static bool is_empty_column(const struct ca_grid *grid, size_t column)
 const struct ca_grid *ca_without_empty_columns(const struct ca_grid *grid)
 {
     struct ca_grid *kept = ca_new_grid(grid->arena, grid->title, NULL, 0);
-    kept->limit = grid->limit;
-    kept->rest = grid->rest;
+    ca_grid_limit(kept, grid->limit, grid->rest);
     kept->is_boxed = grid->is_boxed;
     bool *is_empty = CA_NEW(grid->arena, bool, grid->columns.count);
     for (size_t i = 0; i < grid->columns.count; i++)

@@ -6,11 +6,10 @@
 #include "report/plot.h"
 #include "report/report.h"
 #include "report/terminal.h"
+#include "report/wording.h"
 
 #include <internal/files.h>
 #include <internal/json.h>
-
-#include <strings.h>
 
 enum { WIDTH = 110 };
 static const struct ca_plot_limits limits = {.labels = 256, .marks = 20000};
@@ -96,12 +95,6 @@ static void add_summary(struct notebook *notebook, const struct ca_chapter *chap
     ca_put(out, "]}");
 }
 
-static bool is_rank(const char *header)
-{
-    return !strcasecmp(header, "rank") || !strcasecmp(header, "rank_id") ||
-           !strcasecmp(header, "rankId");
-}
-
 static void add_table(struct notebook *notebook, const struct ca_store *store, const char *file)
 {
     struct ca_arena *arena = notebook->cells.arena;
@@ -110,7 +103,8 @@ static void add_table(struct notebook *notebook, const struct ca_store *store, c
     for (size_t i = 0; store->count && i < table->column_count; i++) {
         const struct ca_column *column = &table->columns[i];
         has_quartiles |= ca_column_in_text(column) && ca_contains(ca_column_header(column), "Q1");
-        has_ranks |= ca_column_in_text(column) && is_rank(ca_column_header(column));
+        has_ranks |= ca_column_in_text(column) &&
+                     ca_is_among(ca_column_header(column), "rank|rank_id|rankId");
     }
     add_cell(
         notebook, false,

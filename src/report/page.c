@@ -51,14 +51,11 @@ static void put_data(struct ca_buffer *out, const char *json)
 
 static void open_section(struct page *page, const char *id, const char *title)
 {
-    ca_put(&page->links, "<a href=\"#");
-    ca_put_markup_text(&page->links, id);
-    ca_put(&page->links, "\">");
-    ca_put_markup_text(&page->links, title);
-    ca_put(&page->links, "</a>\n");
-    ca_put(&page->body, "<section id=\"");
-    ca_put_markup_text(&page->body, id);
-    ca_put(&page->body, "\">\n");
+    struct ca_buffer anchor = {.arena = page->arena};
+    ca_put_markup_text(&anchor, id);
+    put_element(&page->links, ca_format(page->arena, "a href=\"#%s\"", ca_buffer_text(&anchor)),
+                title);
+    ca_printf(&page->body, "<section id=\"%s\">\n", ca_buffer_text(&anchor));
     put_element(&page->body, "h2", title);
     page->findings = 0;
 }

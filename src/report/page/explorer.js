@@ -69,7 +69,6 @@ class Explorer {
     const steps = numbers(finding.dataset.steps).filter((step) => rank.steps.has(step));
     const step = steps.length && !steps.includes(JOB.focus) ? steps[0] : JOB.focus;
     const title = finding.querySelector("h3");
-    title.classList.add("opens");
     title.onclick = () => this.show({ rank: rank.id, step });
     finding.querySelector("footer").prepend(element("button", { onclick: title.onclick }, say("Show the timeline")));
   }
