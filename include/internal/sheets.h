@@ -30,9 +30,6 @@ struct ca_sheet *ca_table_sheet(struct ca_job *job, const struct ca_table *table
 size_t ca_sheet_wrapped(struct ca_sheet *sheet, size_t row, size_t column, const char *text,
                         struct ca_style style, size_t width);
 
-/* Makes a row as high as so many lines, or as a workbook allows. */
-void ca_sheet_lines(struct ca_sheet *sheet, size_t row, size_t lines);
-
 /* The terminal draws this grid with rules and uncut, as msprof-analyze draws its table. */
 void ca_box_grid(struct ca_grid *grid);
 

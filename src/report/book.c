@@ -287,12 +287,6 @@ static void raise_row(struct ca_sheet *sheet, size_t row, double text_points)
         ca_sheet_height(sheet, row, points);
 }
 
-void ca_sheet_lines(struct ca_sheet *sheet, size_t row, size_t lines)
-{
-    if (lines > 1)
-        raise_row(sheet, row, (double)lines * LINE_POINTS);
-}
-
 struct look {
     bool
         is_code; /* signatures, call stacks and lists of kernels have far longer words than prose */

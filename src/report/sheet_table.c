@@ -5,28 +5,36 @@
 
 #include <stdlib.h>
 
-static double largest_in(const struct ca_listing *listing, size_t column)
+/* What the format of a column's numbers goes by. */
+struct range {
+    double largest;
+    bool has_fractions;
+};
+
+static struct range range_of(const struct ca_listing *listing, size_t column)
 {
-    double largest = 0;
+    struct range range = {0};
     for (size_t row = 0; row < listing->rows; row++) {
         struct ca_value value = ca_listed(listing, row, column);
-        if (value.kind == CA_VALUE_INT || value.kind == CA_VALUE_REAL)
-            largest = fmax(largest, fabs(value.real));
+        if (value.kind != CA_VALUE_INT && value.kind != CA_VALUE_REAL)
+            continue;
+        range.largest = fmax(range.largest, fabs(value.real));
+        range.has_fractions |= value.real != floor(value.real);
     }
-    return largest;
+    return range;
 }
 
-/* By the column's largest number. Small whole ones may be ids, and huge ones epoch times. */
+/* Small whole numbers may be ids, and huge ones epoch times. */
 static const char *number_format_of(const struct ca_listed_column *column, struct ca_value value,
-                                    double largest)
+                                    struct range range)
 {
     if (column->is_share)
         return "0.0%";
     if (column->is_real && ca_same_text(column->unit, "%"))
         return "0.0";
-    if (value.kind == CA_VALUE_INT || largest >= 1e9)
-        return largest < 1e5 || largest >= 1e15 ? "0" : "#,##0";
-    return largest > 0 && largest < 0.1 ? "0.000000" : "#,##0.000";
+    if (value.kind == CA_VALUE_INT || !range.has_fractions || range.largest >= 1e9)
+        return range.largest < 1e5 || range.largest >= 1e15 ? "0" : "#,##0";
+    return range.largest < 0.01 ? "0.000000" : "#,##0.000";
 }
 
 /* Where a long text wraps. A table of few columns has more room for it. */
@@ -59,7 +67,7 @@ void ca_write_listing(struct ca_sheet *sheet, const struct ca_listing *listing)
     /* Scripts read msprof-analyze's sheets from their first row, so there the note stands aside. */
     bool is_note_above = listing->note && !listing->has_headers_first;
     size_t count = listing->columns.count, top = is_note_above;
-    double *largest = ca_calloc(count + 1, sizeof *largest);
+    struct range *ranges = ca_calloc(count + 1, sizeof *ranges);
     for (size_t i = 0; i < count; i++) {
         const struct ca_listed_column *column = &listing->columns.items[i];
         struct ca_style heading = CA_HEADING;
@@ -67,7 +75,7 @@ void ca_write_listing(struct ca_sheet *sheet, const struct ca_listing *listing)
         heading.centered = column->is_numeric;
         heading.indent = !column->is_numeric;
         ca_sheet_text(sheet, top, i, column->title, heading);
-        largest[i] = largest_in(listing, i);
+        ranges[i] = range_of(listing, i);
     }
     /* Row by row, since the library finds the row of the last cell at once. */
     for (size_t row = 0; row < listing->rows; row++) {
@@ -80,11 +88,11 @@ void ca_write_listing(struct ca_sheet *sheet, const struct ca_listing *listing)
             else
                 ca_sheet_value(
                     sheet, top + 1 + row, i, value,
-                    CA_STYLE(number_format_of(&listing->columns.items[i], value, largest[i]),
+                    CA_STYLE(number_format_of(&listing->columns.items[i], value, ranges[i]),
                              .border = true));
         }
     }
-    free(largest);
+    free(ranges);
     ca_sheet_freeze(sheet, top + 1, 0);
     if (count)
         ca_sheet_filter(sheet, (struct ca_cells){top, 0, top + listing->rows, count - 1});

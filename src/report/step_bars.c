@@ -80,6 +80,7 @@ void ca_add_headline(struct ca_arena *arena, struct ca_document *document,
 static void add_headlines(struct ca_arena *arena, struct ca_document *document,
                           const struct step_budget *mean)
 {
+    static const double LEAST_SHOWN = 0.001;
     const char *phase = CA_KNOWN(mean->phase) ? ca_phase_labels[mean->phase] : NULL;
     const char *label =
         mean->source == CA_WHOLE_CAPTURE ? CA_T("Whole capture") : CA_T("Mean step");
@@ -92,8 +93,12 @@ static void add_headlines(struct ca_arena *arena, struct ca_document *document,
         {"compute_share", CA_T("Computing"), mean->compute_us},
         {"communication_share", CA_T("Exposed communication"), mean->communication_us},
         {"idle_share", CA_T("Idle"), mean->idle_us},
+        {"other_share", mean->unknown_us > 0 ? CA_T("Copies or no records") : CA_T("Copies"),
+         ca_or_zero(mean->copy_us) + ca_or_zero(mean->unknown_us)},
     };
-    for (size_t i = 0; i < CA_COUNT(parts); i++)
+    /* The last is there only where the others would not add up to the whole. */
+    size_t count = CA_COUNT(parts) - (parts[CA_COUNT(parts) - 1].us < LEAST_SHOWN * mean->step_us);
+    for (size_t i = 0; i < count; i++)
         ca_add_headline(arena, document,
                         &(struct ca_quantity){parts[i].id, parts[i].label,
                                               ca_ratio(parts[i].us, mean->step_us), CA_UNIT_SHARE,

@@ -259,3 +259,13 @@ def test_a_change_too_small_to_show_has_no_sign(clusteran, tmp_path):
 def test_the_glossary_is_in_one_language(clusteran):
     _, book = workbook_of(clusteran, "diagnose", simulate(dp=2, pp=2, steps=1), "-l", "cn")
     assert all(row[3].isascii() for row in book["列说明"].iter_rows(min_row=3, values_only=True))
+
+
+def test_the_shares_of_the_step_add_up(clusteran, data):
+    rank = KinetoRank(0)
+    rank.step(1, 0, 100)
+    rank.kernel("gemm", 10, 60, launch=1)
+    rank.kernel("Memcpy HtoD", 60, 80, launch=2, category="gpu_memcpy")
+    rank.write(data)
+    shown = texts(workbook_of(clusteran, "step_budget", data)[1]["Summary"])
+    assert {"Computing", "Idle", "Copies"} <= set(shown)
