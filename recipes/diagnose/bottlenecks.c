@@ -345,8 +345,10 @@ static void add_shared(struct dx_verdict *verdict, const struct shared *shared, 
     if (dx_shared_causes[row->scenario] == &dx_exposed_communication_cause &&
         cost.exposed > 1.5 * row->exposed)
         dx_add_line(arena, &cost.evidence,
-                    CA_T("Other stages spend longer in it, but only to wait, which this fix does "
-                         "not change"));
+                    ca_format(arena,
+                              CA_T("The mean over the stages is %s, but the others spend longer in "
+                                   "it only to wait, which this fix does not change"),
+                              dx_ms_text(arena, cost.exposed)));
     else if (fabs(cost.exposed - row->exposed) > row->exposed / 50)
         dx_add_line(arena, &cost.evidence,
                     ca_format(arena, CA_T("The mean over one rank of each stage (%s) is %s"),

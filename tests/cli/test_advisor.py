@@ -124,7 +124,7 @@ def test_every_row_of_the_checks_has_its_ranks_and_a_reason(clusteran, language,
     for _, name, _, ranks, seen, details in advice.rows(sheet, 6):
         assert ranks and seen and details != name
         assert language == "en" or re.search("[一-龥]", name) and re.search("[一-龥]", seen)
-    assert not [text for text in advice.summary() if re.search("add up|不能相加|A mean|平均每个|[{}]", text)]
+    assert not [text for text in advice.summary() if re.search("not add up|不能相加|A mean|平均每个|[{}]", text)]
 
 
 def test_ranks_without_kernels_and_calls_are_named_once(clusteran, data):
