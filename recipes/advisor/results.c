@@ -126,8 +126,10 @@ void adv_end_check(const struct adv_check *check)
 /* An unknown rank stands for the whole job, and gives way to any that are named. */
 static const char *ranges_of(struct ca_arena *arena, ca_i32_vec *ranks)
 {
+    if (!ranks->count)
+        return NULL;
     size_t count = ca_unique_i32(ranks->items, ranks->count);
-    size_t first = count && !CA_KNOWN(ranks->items[0]);
+    size_t first = !CA_KNOWN(ranks->items[0]);
     return first < count ? ca_rank_ranges(arena, ranks->items + first, count - first) : NULL;
 }
 

@@ -145,6 +145,8 @@ static void write_captions(const struct writer *writer, const char *key)
     enum { WIDE_ENOUGH = 90 };
     const struct column *columns = writer->columns.items;
     size_t count = writer->columns.count, end = 0;
+    if (!count)
+        return;
     COMPARE_EACH_SIDE (side) {
         const struct compare_run *run = &writer->both->runs[side];
         while (columns[end].side != (int)side)

@@ -450,6 +450,8 @@ void compare_gather_steps(struct compare_gathering *from)
                             .rank = from->view.rank,
                             .first_window = CA_FIRST(step_window, from->view.rank),
                             .accounts = CA_MAP(from->view.arena, struct account)};
+    if (!ledger.first_window)
+        return;
     find_aten_calls(&ledger);
     name_compute(&ledger);
     name_communication(&ledger);

@@ -115,7 +115,7 @@ const struct ca_grid *ca_without_empty_columns(const struct ca_grid *grid)
     for (size_t i = 0; i < grid->columns.count; i++)
         if (!(is_empty[i] = is_empty_column(grid, i)))
             CA_PUSH(grid->arena, &kept->columns, grid->columns.items[i]);
-    for (size_t i = 0; i < grid->cells.count; i++)
+    for (size_t i = 0; kept->columns.count && i < grid->cells.count; i++)
         if (!is_empty[i % grid->columns.count])
             CA_PUSH(grid->arena, &kept->cells, grid->cells.items[i]);
     return kept;
