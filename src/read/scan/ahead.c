@@ -6,6 +6,7 @@
 #include "read/scan/ahead.h"
 
 #include "base/arena.h"
+#include "base/prefetch.h"
 #include "read/scan/pages.h"
 
 #include <pthread.h>
@@ -45,10 +46,16 @@ struct ca_read_ahead {
 static void fill_batch(struct batch *batch, struct ca_scan *scan)
 {
     struct ca_db_batch *rows = &batch->rows;
-    for (size_t kept = 0; ca_pages_read(scan->cursor, scan, rows);)
+    for (size_t kept = 0, before = 0; ca_pages_read(scan->cursor, scan, rows);
+         before = rows->count) {
+        /* The scan's core read this room last. The next leaf will fill about as much of it. */
+        size_t added = rows->count - before;
+        ca_prefetch_to_write(ca_batch_next_words(rows), 0, added * rows->width * sizeof(int64_t));
+        ca_prefetch_to_write(rows->kinds.items + rows->count, 0, added * sizeof *rows->kinds.items);
         for (; kept < rows->texts.count; kept++)
             rows->texts.items[kept].ptr =
                 ca_copy(&batch->texts, rows->texts.items[kept].ptr, rows->texts.items[kept].len);
+    }
 }
 
 /* Is called with the lock held. False if there is no part to take for now. */

@@ -3,12 +3,15 @@
  * of its values into a ring of batches; the caller's thread hands them to the handler, in order.
  */
 #include "base/arena.h"
+#include "base/prefetch.h"
 #include "read/scan/trace.h"
 
 #include <pthread.h>
 
 /* The ring is small enough to stay in the cache, and to cost a small trace few fresh pages. */
 enum { BATCH_COUNT = 8, BATCH_SIZE = 192 << 10, FIELD_COUNT = 7 };
+/* The other thread used each line of the ring last, so lines are asked for this far ahead. */
+enum { PREFETCH_DISTANCE = 2048 };
 
 /* Followed by a place for each field and each arg that is present, and then by the text. */
 struct record {
@@ -70,6 +73,7 @@ static void put_record(struct relay *relay, const struct ca_event *event, bool i
     size_t text_at = sizeof(struct record) + place_count * sizeof(struct place);
     size_t size = (text_at + text.len + 7) & ~(size_t)7;
     struct record *record = (void *)ca_buffer_room(records, size);
+    ca_prefetch_to_write(record, PREFETCH_DISTANCE, size);
     *record = (struct record){event->present, (uint32_t)size, event->phase, is_header};
     struct place *place = (void *)(record + 1);
     for (size_t i = 0; i < FIELD_COUNT; i++)
@@ -117,6 +121,7 @@ static void handle_batch(const struct ca_trace_handler *handler, const struct ca
     for (size_t at = 0; at < records->len;) {
         const struct record *record = (const void *)(records->data + at);
         const struct place *place = (const void *)(record + 1);
+        ca_prefetch_to_read(record, PREFETCH_DISTANCE, record->size);
         event.phase = record->phase;
         event.present = record->present;
         for (size_t i = 0; i < FIELD_COUNT; i++)
