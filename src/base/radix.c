@@ -142,6 +142,22 @@ SPECIALISED size_t first_not_below(struct items items, size_t first, size_t end,
     return first;
 }
 
+/* Sets only the second run aside, and fills in from the end. Ties go to the left. */
+SPECIALISED void merge_in_place(struct items items, uint64_t *spare, size_t start, size_t middle,
+                                size_t end)
+{
+    size_t width = items.width, size = width * sizeof *spare;
+    const uint64_t *first = items.words + start * width, *left = items.words + middle * width;
+    uint64_t *to = items.words + end * width;
+    memcpy(spare, left, (end - middle) * size);
+    for (const uint64_t *right = spare + (end - middle) * width; right > spare;) {
+        right -= width;
+        while (left > first && (*(left - width) ^ items.flip) > (*right ^ items.flip))
+            memcpy(to -= width, left -= width, size);
+        memcpy(to -= width, right, size);
+    }
+}
+
 /*
  * For long runs of which only neighbours overlap, and only at their ends: merges each with what is
  * before it, where they overlap. Gives up once they overlap too much. Returns how many, from the
@@ -167,9 +183,7 @@ SPECIALISED size_t merge_overlaps(struct items items, uint64_t *spare)
         moves += to - from;
         if (moves > MOVES_PER_ITEM * end)
             return start;
-        merge(items, spare, from, start, to);
-        memcpy(items.words + from * width, spare + from * width,
-               (to - from) * width * sizeof *spare);
+        merge_in_place(items, spare, from, start, to);
     }
     return items.count;
 }
@@ -188,9 +202,9 @@ SPECIALISED void sort_items(struct items items)
     if (survey.runs == 1)
         return;
     uint64_t *spare = ca_realloc(NULL, items.count * items.width, sizeof *spare);
-    size_t sorted = survey.runs <= FEW_RUNS                 ? 0
-                    : items.count / survey.runs >= LONG_RUN ? merge_overlaps(items, spare)
-                                                            : sort_by_insertion(items);
+    size_t sorted = items.count / survey.runs >= LONG_RUN ? merge_overlaps(items, spare)
+                    : survey.runs > FEW_RUNS              ? sort_by_insertion(items)
+                                                          : 0;
     if (sorted > items.count / 2 && sorted < items.count) {
         struct items rest = {items.words + sorted * items.width, items.count - sorted, items.width,
                              items.flip};

@@ -72,6 +72,43 @@ static void rewrite_rows(void *context, size_t first, size_t end, size_t part)
     }
 }
 
+/*
+ * Often a few rows were added to a sorted table. Then only those are set aside, and the others
+ * shift towards the end in one pass. False if there are too many.
+ */
+static bool shift_rows(const struct ca_row_list *list, size_t size, const struct ca_keyed *order)
+{
+    size_t advancing = 0;
+    for (size_t i = 0; i < list->count; i++)
+        advancing += order[i].row > i;
+    if (advancing > list->count / 3 || advancing * size > MOST_COPIED_BYTES)
+        return false;
+    char *aside = ca_realloc(NULL, advancing, size), *next = aside;
+    for (size_t i = 0; i < list->count; i++) {
+        if (order[i].row > i) {
+            ca_copy_row(next, list->data + order[i].row * size, size);
+            next += size;
+        }
+    }
+    for (size_t i = list->count; i--;)
+        if (order[i].row != i)
+            ca_copy_row(list->data + i * size,
+                        order[i].row > i ? next -= size : list->data + order[i].row * size, size);
+    free(aside);
+    return true;
+}
+
+/* False if the table is better copied. */
+static bool reorder_in_place(const struct ca_row_list *list, size_t size, struct ca_keyed *order)
+{
+    if (shift_rows(list, size, order))
+        return true;
+    if (list->count * size <= MOST_COPIED_BYTES)
+        return false;
+    ca_permute_rows(list->data, size, order, list->count);
+    return true;
+}
+
 /* `order` is NULL for a table whose rows stay where they are. */
 static void rewrite_table(struct ca_rank_data *data, enum ca_schema_index index,
                           const struct ca_keyed *order, const int32_t *const *new_ids,
@@ -229,8 +266,7 @@ struct ca_time_surveys ca_sort_events(struct ca_rank_data *data, size_t threads)
             orders[index] = find_order(data, index, threads, &surveys.of[index]);
         if (orders[index] && is_referred_to(data, table))
             new_ids[index] = places_in(orders[index], list->count);
-        if (orders[index] && list->count * table->row_size > MOST_COPIED_BYTES) {
-            ca_permute_rows(list->data, table->row_size, orders[index], list->count);
+        if (orders[index] && reorder_in_place(list, table->row_size, orders[index])) {
             free(orders[index]);
             orders[index] = NULL;
         }

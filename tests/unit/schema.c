@@ -68,11 +68,12 @@ TEST(the_names_in_stored_files_lead_to_their_formats)
 }
 
 /* A kernel's stream is the thread of the call that it refers to. */
-static void add_random_events(struct ca_rank_data *data, size_t count, size_t span)
+static void add_random_events(struct ca_rank_data *data, size_t count, size_t span,
+                              size_t percent_astray)
 {
     for (size_t i = 0; i < count; i++) {
         struct runtime_call *call = CA_ADD(data, runtime_call);
-        call->start_ns = span ? (ca_ns)random_below(span) : (ca_ns)i;
+        call->start_ns = random_below(100) < percent_astray ? (ca_ns)random_below(span) : (ca_ns)i;
         call->end_ns = call->start_ns + (ca_ns)random_below(4);
         call->thread = (int32_t)i;
     }
@@ -90,7 +91,9 @@ TEST(sorted_events_keep_their_references_on_any_number_of_threads)
         struct ca_rank_data data;
         ca_rank_data_init(&data, &arena, 0);
         size_t count = round ? 1 + random_below(2000) : 170000; /* too many to be copied */
-        add_random_events(&data, count, round % 5 == 4 ? 0 : 1 + random_below(10 * count));
+        static const size_t astray[] = {100, 100, 10, 1, 0};
+        add_random_events(&data, count, 1 + random_below((round % 3 ? 1 : 10) * count),
+                          astray[round % 5]);
         struct ca_time_survey survey = ca_sort_events(&data, 1 + round % 4).of[CA_T_runtime_call];
         const struct runtime_call *calls = CA_ITEMS(&data, runtime_call);
         ca_ns last_end = calls->end_ns;
