@@ -73,6 +73,8 @@ struct ca_read {
     bool only_long;
     /* For transfer: an operator may have just one, with its own times and its highest `dst`. */
     bool only_links;
+    /* For kernel: communication and copies may be left out. */
+    bool only_compute;
     CA_RESERVED(2);
 };
 

@@ -175,8 +175,9 @@ typedef CA_VEC(const struct ca_stage *) stage_list;
 static struct ca_needs needs_of_stages(const struct ca_selection *selection,
                                        const stage_list *stages)
 {
-    struct ca_needs needs = {0};
     bool has_step = CA_KNOWN(selection->step);
+    /* Any other table may be derived from all kernels, and so may the bounds of a step. */
+    struct ca_needs needs = {.only_compute = !has_step};
     bool needs_short_ops = false, needs_all_transfers = false;
     CA_FOR (stage, stages) {
         for (const struct ca_read *read = (*stage)->reads; read && read->table; read++) {
@@ -185,6 +186,7 @@ static struct ca_needs needs_of_stages(const struct ca_selection *selection,
             needs_short_ops |= read->table == &framework_op_table && !read->only_long;
             needs.only_long_ops |= read->only_long;
             needs_all_transfers |= read->table == &transfer_table && !read->only_links;
+            needs.only_compute &= read->table == &kernel_table && read->only_compute;
         }
     }
     needs.only_long_ops &= !needs_short_ops;

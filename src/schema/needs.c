@@ -36,7 +36,8 @@ bool ca_covers_needs(const struct ca_needs *loaded, const struct ca_needs *wante
             return false;
     return (!loaded->only_long_ops || wanted->only_long_ops ||
             !wanted->columns[CA_T_framework_op]) &&
-           (!loaded->only_links || wanted->only_links);
+           (!loaded->only_links || wanted->only_links) &&
+           (!loaded->only_compute || wanted->only_compute);
 }
 
 /* Adds a list as in the `needs` of a column or table. False if it names what does not exist. */

@@ -50,7 +50,7 @@ static inline bool ca_is_log_table(enum ca_schema_index index)
 /* What to load: a bit for each column. A table's first bit stands for its rows and times. */
 struct ca_needs {
     uint64_t columns[CA_SCHEMA_SIZE];
-    bool only_long_ops, only_links; /* see struct ca_read */
+    bool only_long_ops, only_links, only_compute; /* see struct ca_read */
     bool counters_only_for_peak; /* so they may be left out where the cores and clock are stated */
 };
 

@@ -33,6 +33,14 @@ def test_one_job_in_three_formats_gives_one_result(clusteran, seed):
     assert all(db) and db == text == kineto
 
 
+@pytest.mark.parametrize("options", [[], ["--step_id", "2"]])
+def test_compute_kernels_are_the_same_with_and_without_the_others_read(clusteran, options):
+    job = simulate("db", **random_job(0))
+    alone, together = (clusteran.run(modes, job, *options).select("SELECT * FROM ComputeOpPerRankStatsByOpName")
+                       for modes in ("compute_op_sum", "compute_op_sum,step_budget"))
+    assert alone and alone == together
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_shifting_a_hosts_clock_changes_no_finding(clusteran, data, seed):
     job = simulate("kineto", **random_job(seed)).copy(data)

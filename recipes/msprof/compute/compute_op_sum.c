@@ -92,9 +92,11 @@ CA_RECIPE(compute_op_sum) = {
            "every single duration, not from the ranks' statistics. Ascend records operator types\n"
            "from Level1, and shapes with `record_shapes`.",
     .options = CA_OPTIONS({"exclude_op_name", CA_SWITCH, "Leave out the table by kernel name"}),
-    .stages = CA_STAGES(
-        {.map = map, .reads = CA_READS(CA_NEED(kernel, "kind, name, op_type, core, input_shapes"))},
-        {.reduce = pool, .over = &run_table}, {.once = summarise}),
+    .stages = CA_STAGES({.map = map,
+                         .reads = CA_READS({&kernel_table,
+                                            "kind, name, op_type, core, input_shapes",
+                                            .only_compute = true})},
+                        {.reduce = pool, .over = &run_table}, {.once = summarise}),
     .writes = CA_TABLES(&all_stats_table, &by_type_table, &by_name_table),
     .charts = CA_CHARTS({CA_BARS, CA_WORDS("Device time by operator type, all ranks"),
                          &headline_table, .x = "name", .values = "total", .unit = "ms"}),

@@ -14,6 +14,12 @@ struct device_reader {
     ca_i64_vec copy_sizes;
 };
 
+/* Then no operator or copy is put among the kernels, whose table thus needs no sorting. */
+static bool needs_only_compute(const struct ca_loader *loader)
+{
+    return loader->needs.only_compute && !CA_WANTS(loader, step);
+}
+
 static void link_to_host(struct device_reader *reader, void *row, int64_t connection)
 {
     struct ca_device_work *work = row;
@@ -39,7 +45,7 @@ static struct ca_dictionary read_enum(struct device_reader *reader, const char *
 static void read_comm_ops(struct device_reader *reader)
 {
     enum { ID, CONNECTION };
-    if (!CA_WANTS(reader->loader, comm_op))
+    if (!CA_WANTS(reader->loader, comm_op) || needs_only_compute(reader->loader))
         return;
     struct ca_dictionary dtypes = read_enum(reader, "ENUM_HCCL_DATA_TYPE"),
                          *strings = &reader->file->strings;
@@ -283,17 +289,19 @@ static void read_tasks(struct device_reader *reader)
 {
     struct ca_loader *loader = reader->loader;
     bool places_ops =
-        CA_WANTS_COLUMN(loader, comm_op, device) || CA_WANTS_COLUMN(loader, comm_op, model_id);
+        reader->ops_by_connection.count &&
+        (CA_WANTS_COLUMN(loader, comm_op, device) || CA_WANTS_COLUMN(loader, comm_op, model_id));
     bool completes_others = places_ops || reader->transfers.count || CA_WANTS(loader, marker);
     struct ca_scan scan;
     if (!(completes_others || CA_WANTS(loader, kernel) || CA_WANTS(loader, task)) ||
         !ca_scan_open(&scan, reader->file->db, "TASK", task_columns(loader)))
         return;
     ca_str copy_type = ca_keep_string(loader, "MEMCPY_ASYNC");
-    bool wants_every_task = completes_others || CA_WANTS(loader, task);
+    bool wants_every_task = completes_others || CA_WANTS(loader, task),
+         wants_copies = !needs_only_compute(loader);
     while (ca_scan_next(&scan)) {
         ca_str type = ca_look_up(&reader->file->strings, ca_scan_int(&scan, TYPE));
-        bool is_kernel = type == copy_type ||
+        bool is_kernel = (wants_copies && type == copy_type) ||
                          CA_KNOWN(ca_id_get(&reader->kernels, ca_scan_int(&scan, GLOBAL_ID)));
         if (!wants_every_task && !is_kernel)
             continue;
