@@ -1,5 +1,7 @@
 #include "base/arena.h"
 
+#include "base/paging.h"
+
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,6 +20,7 @@ enum { BLOCK_SIZE = 128 << 10, HUGE_SIZE = 1 << 20, ALIGNMENT = 8 };
 struct ca_block {
     struct ca_block *next;
     struct ca_block **link; /* what points to a large block */
+    bool is_paged;
 };
 
 struct ca_cleanup {
@@ -99,10 +102,31 @@ static void *relink(struct ca_block *block)
     return block + 1;
 }
 
+static void free_block(struct ca_block *block)
+{
+    if (block->is_paged)
+        ca_paged_free(block);
+    else
+        free(block);
+}
+
 static void *alloc_large(struct ca_arena *arena, size_t size)
 {
-    struct ca_block *block = ca_realloc(NULL, 1, sizeof *block + size);
-    *block = (struct ca_block){arena->large, &arena->large};
+    struct ca_block *paged = ca_paged_alloc(sizeof *paged + size),
+                    *block = paged ? paged : ca_realloc(NULL, 1, sizeof *block + size);
+    *block = (struct ca_block){arena->large, &arena->large, paged != NULL};
+    return relink(block);
+}
+
+static void *grow_large(struct ca_block *old, size_t old_size, size_t size)
+{
+    struct ca_block *paged = ca_paged_alloc(sizeof *paged + size);
+    if (!paged && !old->is_paged)
+        return relink(ca_realloc(old, 1, sizeof *old + size));
+    struct ca_block *block = paged ? paged : ca_realloc(NULL, 1, sizeof *block + size);
+    memcpy(block, old, sizeof *old + old_size);
+    block->is_paged = paged != NULL;
+    free_block(old);
     return relink(block);
 }
 
@@ -113,7 +137,7 @@ static void add_block(struct ca_arena *arena)
         arena->spare = block->next;
     else
         block = ca_realloc(NULL, 1, BLOCK_SIZE);
-    block->next = arena->blocks;
+    *block = (struct ca_block){arena->blocks};
     arena->blocks = block;
     arena->next = (char *)(block + 1);
     arena->end = (char *)block + BLOCK_SIZE;
@@ -150,8 +174,7 @@ void *ca_grow(struct ca_arena *arena, void *items, size_t *capacity, size_t need
     *capacity = CA_MAX(needed, CA_MAX(*capacity * 2, 8));
     size_t new_size = total_size(*capacity, size);
     if (old_size > LARGE_SIZE)
-        return relink(
-            ca_realloc((struct ca_block *)items - 1, 1, sizeof(struct ca_block) + new_size));
+        return grow_large((struct ca_block *)items - 1, old_size, new_size);
     void *grown = ca_alloc_raw(arena, 1, new_size);
     return old_size ? memcpy(grown, items, old_size) : grown;
 }
@@ -183,14 +206,14 @@ void ca_release(void *memory, size_t size)
     *block->link = block->next;
     if (block->next)
         block->next->link = block->link;
-    free(block);
+    free_block(block);
 }
 
 static void free_blocks(struct ca_block *block)
 {
     while (block) {
         struct ca_block *next = block->next;
-        free(block);
+        free_block(block);
         block = next;
     }
 }

@@ -169,3 +169,13 @@ bool ca_write_at(int fd, const void *data, size_t size, uint64_t offset)
     }
     return true;
 }
+
+int ca_open_unlinked(const char *directory)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/.clusteran-spill-XXXXXX", directory);
+    int fd = mkostemp(path, O_CLOEXEC);
+    if (fd >= 0)
+        unlink(path);
+    return fd;
+}

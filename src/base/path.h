@@ -39,5 +39,7 @@ void ca_remove_tree(const char *path);
 /* These set errno; a file that ends too soon gives EIO. */
 CA_MUST_USE bool ca_read_at(int fd, void *data, size_t size, uint64_t offset);
 CA_MUST_USE bool ca_write_at(int fd, const void *data, size_t size, uint64_t offset);
+/* A new file without a name, which ends with its descriptor; -1 on failure. */
+int ca_open_unlinked(const char *directory);
 
 #endif

@@ -4,6 +4,7 @@
  */
 #include "base/arena.h"
 #include "base/log.h"
+#include "base/paging.h"
 #include "base/pipeline.h"
 #include "engine/mpi/ranks.h"
 #include "engine/rank_status.h"
@@ -72,6 +73,7 @@ static void load_and_visit(void *context, size_t slot_number, size_t thread)
     struct slot *slot = &state->slots[slot_number];
     bool is_kept = state->pass->commit_reads_rank;
     struct ca_arena *arena = is_kept ? &slot->arena : &state->rank_arenas[thread];
+    bool is_paged = ca_page_if_large(state->tally.input, slot->status.source);
     struct ca_rank_data *data = load(state, slot, arena);
     slot->kept = is_kept ? data : NULL;
     if (data) {
@@ -82,6 +84,8 @@ static void load_and_visit(void *context, size_t slot_number, size_t thread)
         state->pass->visit(state->pass->context, data, slot_number,
                            (struct ca_thread_range){thread * count, count});
     }
+    if (is_paged)
+        ca_end_paging();
     if (!is_kept)
         ca_arena_reset(arena);
 }

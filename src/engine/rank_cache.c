@@ -1,6 +1,7 @@
 #include "engine/rank_cache.h"
 
 #include "base/log.h"
+#include "base/paging.h"
 #include "base/threads.h"
 #include "engine/rank_status.h"
 
@@ -28,8 +29,11 @@ static void load_entry(void *context, size_t item, size_t thread)
     struct cache *cache = context;
     struct entry *entry = cache->batch.items[item];
     (void)thread;
+    bool is_paged = ca_page_if_large(cache->tally.input, entry->status.source);
     entry->data = ca_read_rank(cache->tally.input, &cache->request, &entry->arena, &entry->arena,
                                &entry->status);
+    if (is_paged)
+        ca_end_paging();
     for (size_t i = 0; entry->data && i < CA_SCHEMA_SIZE; i++)
         entry->size += entry->data->tables[i].capacity * ca_schema[i]->row_size;
     entry->size += 256 << 10; /* its strings and the arena's own blocks */

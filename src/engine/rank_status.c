@@ -1,6 +1,9 @@
 #include "engine/rank_status.h"
 
+#include "base/paging.h"
 #include "base/path.h"
+
+#include <stdlib.h>
 
 size_t ca_memory_to_read(const struct ca_source *source)
 {
@@ -8,6 +11,15 @@ size_t ca_memory_to_read(const struct ca_source *source)
     int64_t size =
         source->is_log && !source->is_stored ? ca_file_size(source->path) * 4 : source->memory;
     return (size_t)CA_MAX(size, 0);
+}
+
+bool ca_page_if_large(const struct ca_input *input, const struct ca_source *source)
+{
+    const struct ca_resources *resources = input->resources;
+    if (!source->is_log || ca_memory_to_read(source) <= ca_memory_for_ranks(resources))
+        return false;
+    ca_begin_paging(ca_or(getenv("TMPDIR"), "/var/tmp"), resources->memory_limit / 5);
+    return true;
 }
 
 struct ca_rank_data *ca_read_rank(const struct ca_input *input,

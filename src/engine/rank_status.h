@@ -19,6 +19,8 @@ struct ca_rank_status {
 };
 
 size_t ca_memory_to_read(const struct ca_source *source);
+/* Begins paging if the source is a log that would not fit the limit, and says whether it did. */
+bool ca_page_if_large(const struct ca_input *input, const struct ca_source *source);
 /* Loads status->source and applies --step_id, on any thread. NULL unless it is CA_LOADED. */
 struct ca_rank_data *ca_read_rank(const struct ca_input *input,
                                   const struct ca_load_request *request,

@@ -4,9 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 void ca_spill_init(struct ca_spill *spill, const char *directory, size_t memory_limit,
@@ -58,21 +55,11 @@ static void fail(struct ca_spill *spill, int problem)
     pthread_mutex_unlock(&spill->lock);
 }
 
-static int open_unlinked(const char *directory)
-{
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/.clusteran-spill-XXXXXX", directory);
-    int fd = mkostemp(path, O_CLOEXEC);
-    if (fd >= 0)
-        unlink(path);
-    return fd;
-}
-
 uint64_t ca_spill_write(struct ca_spill *spill, const void *data, size_t size)
 {
     pthread_mutex_lock(&spill->lock);
     if (spill->fd < 0)
-        spill->fd = open_unlinked(spill->directory);
+        spill->fd = ca_open_unlinked(spill->directory);
     int fd = spill->fd, problem = errno;
     uint64_t offset = spill->size;
     spill->size += size;
