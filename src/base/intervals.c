@@ -70,7 +70,14 @@ ca_intervals ca_clip(struct ca_arena *arena, const ca_intervals *set, ca_ns star
 
 ca_ns ca_overlap(const ca_intervals *a, const ca_intervals *b)
 {
+    enum { MUCH_SMALLER = 16 };
     ca_ns length = 0;
+    const ca_intervals *smaller = a->count < b->count ? a : b, *larger = smaller == a ? b : a;
+    if (smaller->count * MUCH_SMALLER < larger->count) {
+        CA_FOR (interval, smaller)
+            length += ca_length_within(larger, interval->start, interval->end);
+        return length;
+    }
     for (size_t i = 0, j = 0; i < a->count && j < b->count;) {
         struct ca_interval x = a->items[i], y = b->items[j];
         length += CA_MAX(CA_MIN(x.end, y.end) - CA_MAX(x.start, y.start), 0);

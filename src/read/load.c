@@ -233,6 +233,7 @@ struct ca_rank_data *ca_load_capture(struct ca_arena *arena, const struct ca_sou
         .issues = issues,
         .extent = {INT64_MAX, INT64_MIN},
         .group_names = CA_MAP(arena, ca_str),
+        .group_rows = CA_MAP(arena, size_t),
         .scratch = {.arena = arena},
     };
     data->rank.capture = loader.capture;

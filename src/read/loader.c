@@ -15,14 +15,23 @@ ca_str ca_group_name_of(struct ca_loader *loader, ca_str communicator)
     return *name;
 }
 
+struct comm_group *ca_find_group(const struct ca_loader *loader, ca_str communicator)
+{
+    const size_t *id = ca_map_get(&loader->group_rows, CA_KEY(communicator));
+    /* The row may have gone with a damaged file. */
+    struct comm_group *group = id && *id < CA_SIZE(loader->data, comm_group)
+                                   ? &CA_ITEMS(loader->data, comm_group)[*id]
+                                   : NULL;
+    return group && group->communicator == communicator ? group : NULL;
+}
+
 void ca_add_group(struct ca_loader *loader, ca_str communicator, ca_str role,
                   struct ca_members members)
 {
-    struct comm_group *group = NULL;
-    CA_ROWS_OF (comm_group, known, loader->data)
-        if (known->communicator == communicator)
-            group = known;
+    struct comm_group *group = ca_find_group(loader, communicator);
     if (!group) {
+        *(size_t *)ca_map_put(&loader->group_rows, CA_KEY(communicator)) =
+            CA_SIZE(loader->data, comm_group);
         group = CA_ADD(loader->data, comm_group);
         group->communicator = communicator;
         group->group_name = ca_group_name_of(loader, communicator);

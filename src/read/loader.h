@@ -129,6 +129,8 @@ static inline bool ca_has_too_many_members(const struct ca_loader *loader)
     return loader->listed_members > CA_MAX_MEMBERS;
 }
 
+/* NULL if the communicator is not described. */
+struct comm_group *ca_find_group(const struct ca_loader *loader, ca_str communicator);
 /* Does nothing if the communicator is already described. */
 void ca_add_group(struct ca_loader *loader, ca_str communicator, ca_str role,
                   struct ca_members members);

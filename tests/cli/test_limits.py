@@ -5,7 +5,7 @@ import resource
 import pytest
 
 from kineto import KinetoRank
-from program import BINARY
+from program import BINARY, select
 
 # A sanitizer reserves terabytes of address space, so there only the time is capped.
 IS_SANITIZED = any(mark in BINARY.read_bytes() for mark in (b"__asan_init", b"__tsan_init"))
@@ -83,3 +83,21 @@ def test_the_members_of_groups(analyse, data):
     rank.header["distributedInfo"]["pg_config"] = [dict(pg_name=str(n), pg_size=3_000_000) for n in range(5000)]
     rank.write(data)
     assert "more than the limit of 4000000 members" in analyse("full").stderr
+
+
+def test_many_groups_are_compared_without_trying_every_pair(clusteran, data):
+    count = 20_000
+    for side in ("base", "new"):
+        rank = KinetoRank(0, 2)
+        rank.step(1, 0, 100 * count + 100)
+        for number in range(count):
+            at = 100 * number
+            rank.kernel("gemm", at + 50, at + 60, launch=at)
+            rank.comm("allreduce", f"{side}{number}", [0, 1], at + 10, at + 120, launch=at + 2, stream=20 + number % 2,
+                      role="dp")
+        (data / side).mkdir()
+        rank.write(data / side)
+    result = clusteran("compare", "-d", data / "new", "-bp", data / "base", "-o", clusteran.output, "--export_type",
+                       "db", "--jobs", 2, preexec_fn=capped)
+    names = [name for (name,) in select(next(clusteran.output.rglob("*.db")), "SELECT name FROM OverallMetrics")]
+    assert result.status == 0 and sum(name.startswith("dp: Group") for name in names) == count

@@ -1,5 +1,6 @@
 """Each format of log, as rows of the schema."""
 import gzip
+import shutil
 
 import pytest
 
@@ -182,3 +183,12 @@ def test_msmonitor_lines_across_rotation(clusteran, data):
     assert clusteran.query(data, "SELECT substr(name, -4), bytes FROM comm_op") == [("_0_1", 2048), ("_1_1", 2048)]
     assert clusteran.query(data, "SELECT end_ns - start_ns, device_end_ns - device_start_ns FROM marker") == [(20, 980)]
     assert (3, "cut_short", 1) in clusteran.run("all", data).issues()
+
+
+def test_a_log_past_the_memory_limit_gives_the_same(clusteran, data, tmp_path):
+    query_log(data / "gpu.csv", [query_row(second) for second in range(20_000)])
+    whole = clusteran.run("telemetry", data).dump()
+    sql = "SELECT count(*), max(elapsed_s), sum(power_w) FROM telemetry"
+    assert clusteran.query(data, sql, "--memory_limit", "1M") == clusteran.query(data, sql)
+    shutil.rmtree(clusteran.output)
+    assert clusteran.run("telemetry", data, "--memory_limit", "1M").dump() == whole

@@ -15,16 +15,15 @@ struct membership {
     bool lacks_launches;
 };
 
-static struct membership *join(struct ca_map *groups, const struct ca_rank *rank,
+static struct membership *join(struct ca_map *groups, const struct ca_map *stated_groups,
                                const struct comm_op *op, const struct rank_facts *facts)
 {
     bool is_p2p = ca_is_p2p((enum ca_collective)op->collective);
     struct membership *group = ca_map_put(groups, CA_KEY(op->group_name, is_p2p));
     if (!groups->added)
         return group;
-    CA_EACH (comm_group, stated, rank)
-        if (stated->group_name == op->group_name)
-            group->stated = stated;
+    const struct comm_group **stated = ca_map_get(stated_groups, CA_KEY(op->group_name));
+    group->stated = stated ? *stated : NULL;
     group->row = (struct group_match){.group_name = op->group_name,
                                       .is_p2p = is_p2p,
                                       .rank = facts->rank,
@@ -134,12 +133,15 @@ void ca_join_groups(struct ca_job *job, const struct ca_rank *rank, struct rank_
 {
     struct ca_arena *arena = ca_scratch(job);
     struct ca_map groups = CA_MAP(arena, struct membership), kinds = CA_MAP(arena, bool);
+    struct ca_map stated = CA_MAP(arena, const struct comm_group *);
+    CA_EACH (comm_group, group, rank)
+        *(const struct comm_group **)ca_map_put(&stated, CA_KEY(group->group_name)) = group;
     bool has_steps = CA_KNOWN(CA_FIRST(step_window, rank)->step);
     CA_EACH (comm_call, call, rank) {
         struct comm_op op = ca_operator_of(rank, call);
         if (has_steps && !CA_KNOWN(call->step))
             continue;
-        struct membership *group = join(&groups, rank, &op, facts);
+        struct membership *group = join(&groups, &stated, &op, facts);
         if (group->row.source != CA_GROUP_GUESSED)
             group->row.source = call->group_source;
         group->lacks_launches |= !CA_KNOWN(op.launch_ns);

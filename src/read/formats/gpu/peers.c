@@ -13,13 +13,12 @@ static int32_t position_of(const ca_i32_vec *members, int32_t rank)
     return CA_NULL32;
 }
 
-static void place_peers_in(struct ca_loader *loader, const struct comm_group *group)
+typedef CA_VEC(int32_t *) peer_list;
+
+static void place_peers_in(struct ca_loader *loader, const struct comm_group *group,
+                           peer_list peers)
 {
-    CA_VEC(int32_t *) peers = {0};
-    CA_ROWS_OF (comm_op, op, loader->data)
-        if (CA_KNOWN(op->peer) && op->communicator == group->communicator)
-            CA_PUSH(loader->arena, &peers, &op->peer);
-    ca_i32_vec members = ca_parse_ranks(loader->arena, peers.count ? group->ranks : NULL);
+    ca_i32_vec members = ca_parse_ranks(loader->arena, group->ranks);
     bool are_ranks = true, are_positions = true;
     CA_FOR (peer, &peers) {
         are_ranks &= CA_KNOWN(position_of(&members, **peer)) && **peer != loader->source->rank;
@@ -32,6 +31,15 @@ static void place_peers_in(struct ca_loader *loader, const struct comm_group *gr
 
 void ca_gpu_place_peers(struct ca_loader *loader)
 {
-    CA_ROWS_OF (comm_group, group, loader->data)
-        place_peers_in(loader, group);
+    struct ca_map lists = CA_MAP(loader->arena, peer_list);
+    CA_ROWS_OF (comm_op, op, loader->data) {
+        peer_list *peers = CA_KNOWN(op->peer) ? ca_map_put(&lists, CA_KEY(op->communicator)) : NULL;
+        if (peers)
+            CA_PUSH(loader->arena, peers, &op->peer);
+    }
+    CA_ROWS_OF (comm_group, group, loader->data) {
+        const peer_list *peers = ca_map_get(&lists, CA_KEY(group->communicator));
+        if (peers)
+            place_peers_in(loader, group, *peers);
+    }
 }

@@ -20,10 +20,9 @@ static void note_group(struct ca_loader *loader, const struct ca_event *event,
 {
     if (ca_has_too_many_members(loader))
         return;
-    CA_ROWS_OF (comm_group, group, loader->data)
-        if (group->communicator == facts->communicator &&
-            (group->ranks || !ca_has_arg(event, FIRST_MEMBER)))
-            return;
+    const struct comm_group *group = ca_find_group(loader, facts->communicator);
+    if (group && (group->ranks || !ca_has_arg(event, FIRST_MEMBER)))
+        return;
     struct ca_members members = members_of(loader, event, facts->group_size);
     ca_str role = ca_keep_string(loader, ca_gpu_group_role(ca_keep_arg(loader, event, ROLE)));
     ca_add_group(loader, facts->communicator, role, members);
