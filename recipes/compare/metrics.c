@@ -123,26 +123,59 @@ static void add_group(const struct metrics *metrics, struct couple couple, bool 
 
 typedef CA_VEC(const struct compare_pair *) group_list; /* one that has been paired is NULL */
 
-static size_t count_role(const group_list *groups, ca_str role)
-{
-    size_t count = 0;
-    CA_FOR (group, groups)
-        count += *group && (*group)->detail == role;
-    return count;
-}
-
 enum pairing { BY_ROLE, BY_NAME, BY_ORDER, PAIRING_COUNT };
 
-static bool belong_together(const group_list groups[COMPARE_SIDES], struct couple couple,
-                            enum pairing how)
+/* The places in a list of the groups that have some name and role. */
+struct candidates {
+    ca_i32_vec places;
+    size_t next;
+};
+
+static const char ANY_ROLE[] = "any";
+
+static struct ca_map index_groups(struct ca_arena *arena, const group_list *groups,
+                                  enum pairing how)
 {
-    ca_str role = couple.of[COMPARE_BASE]->detail, other = couple.of[COMPARE_CMP]->detail;
+    struct ca_map index = CA_MAP(arena, struct candidates);
+    for (size_t i = 0; i < groups->count; i++) {
+        if (!groups->items[i])
+            continue;
+        ca_str name = how == BY_NAME ? groups->items[i]->name : NULL;
+        struct candidates *of_role = ca_map_put(&index, CA_KEY(name, groups->items[i]->detail)),
+                          *of_any = ca_map_put(&index, CA_KEY(name, ANY_ROLE));
+        CA_PUSH(arena, &of_role->places, (int32_t)i);
+        CA_PUSH(arena, &of_any->places, (int32_t)i);
+    }
+    return index;
+}
+
+/* The list's length if there is none. */
+static size_t first_unpaired(const group_list *groups, struct candidates *candidates)
+{
+    for (; candidates && candidates->next < candidates->places.count; candidates->next++)
+        if (groups->items[candidates->places.items[candidates->next]])
+            return (size_t)candidates->places.items[candidates->next];
+    return groups->count;
+}
+
+static bool is_only_one(const struct ca_map *index, ca_str role)
+{
+    const struct candidates *candidates = ca_map_get(index, CA_KEY(NULL, role));
+    return role && candidates && candidates->places.count == 1;
+}
+
+/* A group without a role goes with one of any role. */
+static size_t find_partner(const struct compare_pair *base, const group_list *cmp,
+                           const struct ca_map indexes[COMPARE_SIDES], enum pairing how)
+{
+    const struct ca_map *index = &indexes[COMPARE_CMP];
+    ca_str name = how == BY_NAME ? base->name : NULL, role = base->detail;
+    size_t alike = first_unpaired(cmp, ca_map_get(index, CA_KEY(name, ca_or(role, ANY_ROLE))));
     if (how == BY_ROLE)
-        return role && role == other && count_role(&groups[COMPARE_BASE], role) == 1 &&
-               count_role(&groups[COMPARE_CMP], role) == 1;
-    bool roles_agree = !role || !other || role == other;
-    return roles_agree &&
-           (how == BY_ORDER || couple.of[COMPARE_BASE]->name == couple.of[COMPARE_CMP]->name);
+        return is_only_one(&indexes[COMPARE_BASE], role) && is_only_one(index, role) ? alike
+                                                                                     : cmp->count;
+    size_t without_role = first_unpaired(cmp, ca_map_get(index, CA_KEY(name, NULL)));
+    return CA_MIN(alike, without_role);
 }
 
 /* A communicator's name changes from run to run, so the order of first use is the last resort. */
@@ -154,14 +187,16 @@ static void add_groups(const struct metrics *metrics)
             CA_PUSH(metrics->both->arena, &groups[sum->side],
                     compare_pair_of(&metrics->groups, sum->item, sum->name, sum->detail));
     for (enum pairing how = BY_ROLE; how < PAIRING_COUNT; how++) {
+        struct ca_map indexes[COMPARE_SIDES];
+        COMPARE_EACH_SIDE (side)
+            indexes[side] = index_groups(metrics->both->arena, &groups[side], how);
+        group_list *cmp = &groups[COMPARE_CMP];
         CA_FOR (base, &groups[COMPARE_BASE]) {
-            CA_FOR (cmp, &groups[COMPARE_CMP]) {
-                struct couple couple = {{*base, *cmp}};
-                if (*base && *cmp && belong_together(groups, couple, how)) {
-                    add_group(metrics, couple, how == BY_ROLE);
-                    *base = *cmp = NULL;
-                }
-            }
+            size_t partner = *base ? find_partner(*base, cmp, indexes, how) : cmp->count;
+            if (partner == cmp->count)
+                continue;
+            add_group(metrics, (struct couple){{*base, cmp->items[partner]}}, how == BY_ROLE);
+            *base = cmp->items[partner] = NULL;
         }
     }
     COMPARE_EACH_SIDE (side) {
