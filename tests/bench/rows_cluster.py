@@ -34,6 +34,8 @@ CHANGE_INPUT = {"pp_chart", "p2p_pairing", "export_summary"}
 # These have rows of their own, here or in another file.
 APART = {*FIVE, "all", "cluster_time_compare_summary", "calibrate_npu_gpu", "diagnose", "compare", "advisor",
          "telemetry"}
+NEW_MODES = {"efficiency", "expert_sum", "step_budget", "what_if"}
+OPTIONS = {"what_if": ["--assume", "group:dp=0"]}
 
 
 def headline_rows():
@@ -92,5 +94,5 @@ def rows(recipes):
     for name in recipes:
         if name not in APART:
             against = dict(rival=peer(mode(name)), times_faster=5) if name in PEER_MODES else {}
-            yield mode_row(name, MARKS if name in ON_MARKS else VARIED, name, changes_input=name in CHANGE_INPUT,
-                           **against)
+            yield mode_row(name, MARKS if name in ON_MARKS else VARIED, name, *OPTIONS.get(name, []),
+                           changes_input=name in CHANGE_INPUT, is_new=name in NEW_MODES, **against)
