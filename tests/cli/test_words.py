@@ -50,6 +50,12 @@ def test_every_marked_string_has_its_chinese():
     assert not missing, '\n'.join(missing)
 
 
+def test_every_exported_table_is_described_in_chinese():
+    described = re.findall(r'^\*\*(\w+)\*\*(?: \(`[^`]*`\))?: (.*)\.$', (ROOT / 'docs/recipes.md').read_text(), re.M)
+    known = {english for _, english, _ in entries()}
+    assert described and [table for table, text in described if text not in known] == []
+
+
 def test_no_entry_is_unused():
     marked = marked_strings()
     assert [(name, english) for name, english, _ in entries() if english not in marked] == []

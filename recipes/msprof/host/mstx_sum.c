@@ -39,14 +39,16 @@ CA_TABLE(listed_region, REGION_COLUMNS, .name = "MSTXMarkStats",
     COL(f64, dispersion, "The greatest less the upper quartile, over the sum",                     \
         .name = "Dispersion(%)")                                                                   \
     COL(i32, step, "Step", .name = "StepId")
-#define LEVEL_TABLE(row, level, file, where)                                                       \
-    CA_TABLE(row, LEVEL_COLUMNS, .name = "MSTXAll" level "Stats",                                  \
-             .doc = "Each region's durations " where ", over the ranks",                           \
+#define LEVEL_TABLE(row, level, file, words)                                                       \
+    CA_TABLE(row, LEVEL_COLUMNS, .name = "MSTXAll" level "Stats", .doc = (words),                  \
              .order = "step, -dispersion, name", .csv = "MstxSum/all_" file "_stats.csv",          \
              .csv_time_unit = "Ms")
-LEVEL_TABLE(framework_stats, "Framework", "fwk", "in the framework");
-LEVEL_TABLE(runtime_stats, "Cann", "cann", "on the host");
-LEVEL_TABLE(device_stats, "Device", "device", "on the device");
+LEVEL_TABLE(framework_stats, "Framework", "fwk",
+            CA_WORDS("Each region's durations in the framework, over the ranks"));
+LEVEL_TABLE(runtime_stats, "Cann", "cann",
+            CA_WORDS("Each region's durations on the host, over the ranks"));
+LEVEL_TABLE(device_stats, "Device", "device",
+            CA_WORDS("Each region's durations on the device, over the ranks"));
 
 #define HEADLINE_COLUMNS(COL)                                                                      \
     COL(str, name, "Region")                                                                       \

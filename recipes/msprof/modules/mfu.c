@@ -21,7 +21,7 @@ enum { SHOWN_OPS = 5, CHARTED_OPS = 20 };
     COL(str, mfu, "Mean MFU of each kernel that has one; the column is absent if none has",        \
         .name = "avg_mfu", .header = "Avg MFU")
 #define MODULE_MFU_TABLE                                                                           \
-    .name = "ModuleMFU", .doc = "Each operator of each module of the forward pass",                \
+    .name = "ModuleMFU", .doc = CA_WORDS("Each operator of each module of the forward pass"),      \
     .csv = "OperatorMfu/operator_mfu_module.csv"
 CA_TABLE(module_mfu, MODULE_MFU_COLUMNS, MODULE_MFU_TABLE);
 CA_TABLE(plain_module, PLAIN_MODULE_COLUMNS, MODULE_MFU_TABLE);
