@@ -110,23 +110,26 @@ static void free_block(struct ca_block *block)
         free(block);
 }
 
-static void *alloc_large(struct ca_arena *arena, size_t size)
-{
-    struct ca_block *paged = ca_paged_alloc(sizeof *paged + size),
-                    *block = paged ? paged : ca_realloc(NULL, 1, sizeof *block + size);
-    *block = (struct ca_block){arena->large, &arena->large, paged != NULL};
-    return relink(block);
-}
-
-static void *grow_large(struct ca_block *old, size_t old_size, size_t size)
+/* Moves a large block to more room, or makes an unlinked one if `old` is NULL. */
+static struct ca_block *realloc_block(struct ca_block *old, size_t old_size, size_t size)
 {
     struct ca_block *paged = ca_paged_alloc(sizeof *paged + size);
-    if (!paged && !old->is_paged)
-        return relink(ca_realloc(old, 1, sizeof *old + size));
+    if (old && !old->is_paged && !paged)
+        return ca_realloc(old, 1, sizeof *old + size);
     struct ca_block *block = paged ? paged : ca_realloc(NULL, 1, sizeof *block + size);
-    memcpy(block, old, sizeof *old + old_size);
+    if (old) {
+        memcpy(block, old, sizeof *old + old_size);
+        free_block(old);
+    }
     block->is_paged = paged != NULL;
-    free_block(old);
+    return block;
+}
+
+static void *alloc_large(struct ca_arena *arena, size_t size)
+{
+    struct ca_block *block = realloc_block(NULL, 0, size);
+    block->next = arena->large;
+    block->link = &arena->large;
     return relink(block);
 }
 
@@ -174,7 +177,7 @@ void *ca_grow(struct ca_arena *arena, void *items, size_t *capacity, size_t need
     *capacity = CA_MAX(needed, CA_MAX(*capacity * 2, 8));
     size_t new_size = total_size(*capacity, size);
     if (old_size > LARGE_SIZE)
-        return grow_large((struct ca_block *)items - 1, old_size, new_size);
+        return relink(realloc_block((struct ca_block *)items - 1, old_size, new_size));
     void *grown = ca_alloc_raw(arena, 1, new_size);
     return old_size ? memcpy(grown, items, old_size) : grown;
 }

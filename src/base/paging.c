@@ -97,11 +97,6 @@ static bool start_watching(void)
     return paging.is_watched;
 }
 
-static void discard(off_t offset, size_t size)
-{
-    (void)fallocate(paging.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, (off_t)size);
-}
-
 /* The room is claimed first, since a page that a full disk cannot take would end the process. */
 static void *add_region(size_t size)
 {
@@ -110,7 +105,7 @@ static void *add_region(size_t size)
                        ? MAP_FAILED
                        : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, paging.fd, offset);
     if (memory == MAP_FAILED) {
-        discard(offset, size);
+        ca_discard_at(paging.fd, size, (uint64_t)offset);
         return NULL;
     }
     paging.file_size += (off_t)size;
@@ -138,7 +133,7 @@ void ca_paged_free(void *memory)
     while (region->memory != memory)
         region--;
     munmap(memory, region->size);
-    discard(region->offset, region->size);
+    ca_discard_at(paging.fd, region->size, (uint64_t)region->offset);
     memmove(region, region + 1,
             (size_t)(paging.regions + --paging.count - region) * sizeof *region);
     pthread_mutex_unlock(&paging.lock);

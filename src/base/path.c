@@ -179,3 +179,8 @@ int ca_open_unlinked(const char *directory)
         unlink(path);
     return fd;
 }
+
+void ca_discard_at(int fd, size_t size, uint64_t offset)
+{
+    (void)fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)size);
+}

@@ -41,5 +41,7 @@ CA_MUST_USE bool ca_read_at(int fd, void *data, size_t size, uint64_t offset);
 CA_MUST_USE bool ca_write_at(int fd, const void *data, size_t size, uint64_t offset);
 /* A new file without a name, which ends with its descriptor; -1 on failure. */
 int ca_open_unlinked(const char *directory);
+/* Gives that part of a file back to the disk, where the file system can. */
+void ca_discard_at(int fd, size_t size, uint64_t offset);
 
 #endif

@@ -176,8 +176,7 @@ static struct ca_needs needs_of_stages(const struct ca_selection *selection,
                                        const stage_list *stages)
 {
     bool has_step = CA_KNOWN(selection->step);
-    /* Any other table may be derived from all kernels, and so may the bounds of a step. */
-    struct ca_needs needs = {.only_compute = !has_step};
+    struct ca_needs needs = {.only_compute = true};
     bool needs_short_ops = false, needs_all_transfers = false;
     CA_FOR (stage, stages) {
         for (const struct ca_read *read = (*stage)->reads; read && read->table; read++) {

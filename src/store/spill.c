@@ -3,7 +3,6 @@
 #include "base/path.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 void ca_spill_init(struct ca_spill *spill, const char *directory, size_t memory_limit,
@@ -79,6 +78,5 @@ void ca_spill_read(struct ca_spill *spill, uint64_t offset, void *out, size_t si
 
 void ca_spill_discard(struct ca_spill *spill, uint64_t offset, size_t size)
 {
-    (void)fallocate(spill->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,
-                    (off_t)size);
+    ca_discard_at(spill->fd, size, offset);
 }

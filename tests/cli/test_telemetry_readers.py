@@ -185,7 +185,7 @@ def test_msmonitor_lines_across_rotation(clusteran, data):
     assert (3, "cut_short", 1) in clusteran.run("all", data).issues()
 
 
-def test_a_log_past_the_memory_limit_gives_the_same(clusteran, data, tmp_path):
+def test_a_log_past_the_memory_limit_gives_the_same(clusteran, data):
     query_log(data / "gpu.csv", [query_row(second) for second in range(20_000)])
     whole = clusteran.run("telemetry", data).dump()
     sql = "SELECT count(*), max(elapsed_s), sum(power_w) FROM telemetry"

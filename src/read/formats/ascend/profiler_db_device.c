@@ -14,7 +14,7 @@ struct device_reader {
     ca_i64_vec copy_sizes;
 };
 
-/* Then no operator or copy is put among the kernels, whose table thus needs no sorting. */
+/* Then no operator or copy is put among the kernels. Steps take their bounds from all of them. */
 static bool needs_only_compute(const struct ca_loader *loader)
 {
     return loader->needs.only_compute && !CA_WANTS(loader, step);
