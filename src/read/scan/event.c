@@ -1,22 +1,25 @@
 /*
  * Events repeat a few layouts. So the scanner remembers each lead, the exact text between one value
- * and the next (such as `, "dur": `), and which leads followed it. Checking a guess takes one
- * comparison that the processor need not wait for; finding and looking up a key takes many.
+ * and the next (such as `, "dur": ` or the closing `}}`), and which leads followed it. Checking a
+ * guess takes one comparison that the processor need not wait for; finding a key takes many.
  */
 #include "read/scan/event.h"
 
 #include "base/hash.h"
 
-enum { LEAD_SLOTS = 512, GUESSES = 4, HEAD_BYTES = 16, LONGEST_LEAD = CA_STREAM_PADDING };
+enum { LEAD_SLOTS = 512, GUESSES = 4, HEAD_BYTES = 16, LONGEST_LEAD = 96 };
+
+enum level { OUTSIDE, IN_EVENT, IN_ARGS };
 
 struct lead {
-    uint64_t head_mask[2]; /* which of the first HEAD_BYTES belong to the text */
-    size_t len;            /* 0 if it is not remembered */
-    struct ca_json_value *place;
+    uint64_t head_mask[2];       /* which of the first HEAD_BYTES belong to the text */
+    size_t len;                  /* 0 if it is not remembered */
+    struct ca_json_value *place; /* NULL if it ends the event */
     uint64_t arg_bit;
+    size_t value_size, repeats; /* of its last value, and how many before that had the same size */
     struct lead *guesses[GUESSES];
-    unsigned replaced; /* how many guesses there have been */
-    bool is_arg, opens_args;
+    unsigned replaced;   /* how many guesses there have been */
+    enum level from, to; /* where it begins and ends */
     char text[LONGEST_LEAD];
 };
 
@@ -24,7 +27,7 @@ struct ca_event_scanner {
     const struct ca_trace_handler *handler;
     struct ca_event *event;
     struct ca_json_value phase, unwanted;
-    struct lead event_start, args_start, passing;
+    struct lead start, passing;
     struct lead leads[LEAD_SLOTS];
     size_t lead_count;
 };
@@ -54,116 +57,182 @@ static struct ca_json_value *place_of_field(struct ca_event_scanner *scanner, st
     return &scanner->unwanted;
 }
 
-static struct lead lead_for_key(struct ca_event_scanner *scanner, struct ca_text key, bool is_arg)
+static void set_place(struct ca_event_scanner *scanner, struct lead *lead, struct ca_text key)
 {
-    if (!is_arg)
-        return (struct lead){.place = place_of_field(scanner, key),
-                             .opens_args = ca_text_is(key, "args")};
-    for (size_t arg = 0; arg < scanner->handler->arg_count; arg++)
-        if (ca_text_is(key, scanner->handler->arg_names[arg]))
-            return (struct lead){
-                .place = &scanner->event->args[arg], .arg_bit = (uint64_t)1 << arg, .is_arg = true};
-    return (struct lead){.place = &scanner->unwanted, .is_arg = true};
+    lead->place = lead->to == IN_EVENT ? place_of_field(scanner, key) : &scanner->unwanted;
+    for (size_t arg = 0; lead->to == IN_ARGS && arg < scanner->handler->arg_count; arg++) {
+        if (ca_text_is(key, scanner->handler->arg_names[arg])) {
+            lead->place = &scanner->event->args[arg];
+            lead->arg_bit = (uint64_t)1 << arg;
+            return;
+        }
+    }
 }
 
 /* The slot that holds the text, or the free one where it belongs. */
-static struct lead *find_lead(struct ca_event_scanner *scanner, struct ca_text text, bool is_arg)
+static struct lead *find_lead(struct ca_event_scanner *scanner, struct ca_text text,
+                              enum level from)
 {
     for (size_t at = ca_hash_bytes(text.ptr, text.len);; at++) {
         struct lead *lead = &scanner->leads[at % LEAD_SLOTS];
-        if (!lead->len || (lead->len == text.len && lead->is_arg == is_arg &&
+        if (!lead->len || (lead->len == text.len && lead->from == from &&
                            memcmp(lead->text, text.ptr, text.len) == 0))
             return lead;
     }
 }
 
-/* `text` ends with `key`, its colon and blanks. */
-__attribute__((noinline)) static struct lead *learn(struct ca_event_scanner *scanner,
-                                                    struct lead *previous, struct ca_text text,
-                                                    struct ca_json_value key, bool is_arg)
+/* Moves to the next value, into args and out of them, or past the event's end. */
+static enum level pass_lead(struct ca_json *json, enum level level, struct ca_json_value *key)
 {
-    /* An escaped key may hold a NUL, which could match the one that ends the window. */
-    bool is_plain = text.len <= LONGEST_LEAD && key.kind == CA_JSON_STRING;
-    struct lead *lead = is_plain ? find_lead(scanner, text, is_arg) : NULL;
-    if (!lead || (!lead->len && scanner->lead_count == LEAD_SLOTS / 2)) {
-        scanner->passing = lead_for_key(scanner, key.text, is_arg);
-        return &scanner->passing;
+    json->first = false;
+    if (level == OUTSIDE && ca_json_enter(json, '{'))
+        level = IN_EVENT;
+    while (level != OUTSIDE && !json->failed) {
+        if (!ca_json_member(json, key)) {
+            level--;
+            continue;
+        }
+        json->at = ca_json_skip_blanks(json->at);
+        if (level == IN_ARGS || *json->at != '{' || !ca_text_is(key->text, "args"))
+            break;
+        ca_json_enter(json, '{');
+        level = IN_ARGS;
     }
+    return level;
+}
+
+/* Scans a lead that was not guessed, and makes it a guess. NULL on an error. */
+__attribute__((noinline)) static struct lead *learn(struct ca_event_scanner *scanner,
+                                                    struct lead *previous, struct ca_json *json)
+{
+    const char *start = json->at;
+    struct ca_json_value key = {0};
+    enum level from = previous->to, to = pass_lead(json, from, &key);
+    if (json->failed)
+        return NULL;
+    struct ca_text text = {start, (size_t)(json->at - start)};
+    /* A NUL could match the one that ends the window, and the next event's args may be an object.
+     */
+    bool is_plain = text.len <= LONGEST_LEAD && !memchr(text.ptr, '\0', text.len) &&
+                    (to != IN_EVENT || !ca_text_is(key.text, "args"));
+    struct lead *lead = is_plain ? find_lead(scanner, text, from) : NULL;
+    if (!lead || (!lead->len && scanner->lead_count == LEAD_SLOTS / 2))
+        lead = &scanner->passing;
     if (!lead->len) {
-        *lead = lead_for_key(scanner, key.text, is_arg);
+        *lead = (struct lead){.from = from, .to = to};
+        if (to != OUTSIDE)
+            set_place(scanner, lead, key.text);
+    }
+    if (lead == &scanner->passing)
+        return lead;
+    if (!lead->len) {
         lead->len = text.len;
         memcpy(lead->text, text.ptr, text.len);
         memset(lead->head_mask, 0xFF, CA_MIN(text.len, (size_t)HEAD_BYTES));
         scanner->lead_count++;
     }
-    /* `passing` stands for keys inside and outside args alike, so nothing is guessed from it. */
+    /* `passing` stands for leads at any level, so nothing is guessed from it. */
     if (previous != &scanner->passing)
         previous->guesses[previous->replaced++ % GUESSES] = lead;
     return lead;
 }
 
+/* Stops at the first word that differs, so it reads no further than the window's padding. */
 static inline bool is_at(const struct lead *lead, const char *at)
 {
     uint64_t different = ((ca_load64(at) ^ ca_load64(lead->text)) & lead->head_mask[0]) |
                          ((ca_load64(at + 8) ^ ca_load64(lead->text + 8)) & lead->head_mask[1]);
-    if (different)
-        return false;
-    for (size_t end = lead->len; end > HEAD_BYTES; end -= 8)
-        if (ca_load64(at + end - 8) != ca_load64(lead->text + end - 8))
+    if (different || lead->len <= HEAD_BYTES)
+        return !different;
+    size_t last = lead->len - 8;
+    for (size_t word = HEAD_BYTES; word < last; word += 8)
+        if (ca_load64(at + word) != ca_load64(lead->text + word))
             return false;
-    return true;
+    return ca_load64(at + last) == ca_load64(lead->text + last);
 }
 
-/* Moves to the next value of an object. NULL after the last, and on an error. */
-static inline struct lead *next_lead(struct ca_event_scanner *scanner, struct ca_json *json,
-                                     struct lead *previous, bool is_arg)
+static inline struct lead *guess(const struct lead *previous, const char *at)
 {
-    const char *start = json->at;
-    for (size_t i = 0; i < GUESSES && previous->guesses[i]; i++) {
-        if (is_at(previous->guesses[i], start)) {
-            json->at += previous->guesses[i]->len;
-            json->first = false;
+    for (size_t i = 0; i < GUESSES && previous->guesses[i]; i++)
+        if (is_at(previous->guesses[i], at))
             return previous->guesses[i];
-        }
+    return NULL;
+}
+
+/* Reads a number or a string without escapes, and returns its end. NULL for any other value. */
+static inline const char *read_plain(const char *at, struct ca_json_value *value)
+{
+    if (*at == '"') {
+        const char *stop = ca_find_any(++at, '"', '\\', '\0');
+        *value = (struct ca_json_value){{at, (size_t)(stop - at)}, CA_JSON_STRING};
+        return *stop == '"' ? stop + 1 : NULL;
     }
-    struct ca_json_value key;
-    if (!ca_json_member(json, &key))
+    if (!ca_is_digit(*at))
         return NULL;
-    json->at = ca_json_skip_blanks(json->at);
-    return learn(scanner, previous, (struct ca_text){start, (size_t)(json->at - start)}, key,
-                 is_arg);
+    const char *stop = ca_json_end_of_word(at);
+    *value = (struct ca_json_value){{at, (size_t)(stop - at)}, CA_JSON_WORD};
+    return *stop ? stop : NULL;
 }
 
-static inline void scan_args(struct ca_event_scanner *scanner, struct ca_json *json)
+/*
+ * Returns `end`. Where a key's values keep their size, it is worked out from the remembered size,
+ * so that the processor goes on to the next lead while it still searches for this value's end.
+ */
+static inline const char *pass_value(struct lead *lead, const char *start, const char *end)
 {
-    uint64_t present = 0;
-    struct lead *lead = &scanner->args_start;
-    ca_json_enter(json, '{');
-    while (!json->failed && (lead = next_lead(scanner, json, lead, true))) {
-        present |= lead->arg_bit;
-        /* An arg without a value, as in `"occupancy": ,`, does not cost the event. */
-        if (!ca_json_read(json, lead->place) && (*json->at == ',' || *json->at == '}')) {
-            json->failed = false;
-            present &= ~lead->arg_bit;
+    enum { STEADY = 16 };
+    size_t size = (size_t)(end - start);
+    if (lead->repeats >= STEADY && size == lead->value_size)
+        return start + *(volatile size_t *)&lead->value_size; /* or the compiler would use `size` */
+    lead->repeats = (lead->repeats + 1) * (size == lead->value_size);
+    lead->value_size = size;
+    return end;
+}
+
+/* False on an error. An arg without a value, as in `"occupancy": ,`, does not cost the event. */
+static bool read_any(struct ca_event *event, const struct lead *lead, struct ca_json *json)
+{
+    if (!ca_json_read(json, lead->place) && lead->to == IN_ARGS &&
+        (*json->at == ',' || *json->at == '}')) {
+        json->failed = false;
+        event->present &= ~lead->arg_bit;
+    }
+    return !json->failed;
+}
+
+/* The position is kept in a register, and `json` is told only where it is needed. */
+void ca_scan_event(struct ca_event_scanner *scanner, struct ca_json *json)
+{
+    struct ca_event *event = scanner->event;
+    struct ca_json_value *fields[] = {CA_EVENT_FIELDS(event)};
+#pragma GCC unroll 8
+    for (size_t i = 0; i < CA_COUNT(fields); i++)
+        *fields[i] = (struct ca_json_value){0};
+    event->present = 0;
+    scanner->phase.text.ptr = "";
+    const char *at = json->at;
+    for (struct lead *previous = &scanner->start, *lead;; previous = lead) {
+        if ((lead = guess(previous, at))) {
+            at += lead->len;
+        } else {
+            json->at = at;
+            if (!(lead = learn(scanner, previous, json)))
+                return;
+            at = json->at;
+        }
+        if (!lead->place)
+            break;
+        event->present |= lead->arg_bit;
+        const char *end = read_plain(at, lead->place);
+        if (end) {
+            at = pass_value(lead, at, end);
+        } else {
+            json->at = at;
+            if (!read_any(event, lead, json))
+                return;
+            at = json->at;
         }
     }
-    scanner->event->present |= present;
-}
-
-/* Works on a copy of `json`, which the compiler can then keep in registers. */
-__attribute__((flatten)) void ca_scan_event(struct ca_event_scanner *scanner, struct ca_json *json)
-{
-    struct ca_json copy = *json;
-    struct lead *lead = &scanner->event_start;
-    memset(scanner->event, 0, offsetof(struct ca_event, args));
-    scanner->phase.text.ptr = "";
-    ca_json_enter(&copy, '{');
-    while (!copy.failed && (lead = next_lead(scanner, &copy, lead, false))) {
-        if (lead->opens_args && ca_json_peek(&copy) == '{')
-            scan_args(scanner, &copy);
-        else
-            ca_json_read(&copy, lead->place);
-    }
-    scanner->event->phase = scanner->phase.text.ptr[0];
-    *json = copy;
+    json->at = at;
+    event->phase = scanner->phase.text.ptr[0];
 }
