@@ -72,28 +72,36 @@ static void rewrite_rows(void *context, size_t first, size_t end, size_t part)
     }
 }
 
-/*
- * Often a few rows were added to a sorted table. Then only those are set aside, and the others
- * shift towards the end in one pass. False if there are too many.
- */
-static bool shift_rows(const struct ca_row_list *list, size_t size, const struct ca_keyed *order)
+/* Whether the row that belongs at `place` lies after it, or for a negative `way`, before it. */
+static bool lies_beyond(const struct ca_keyed *order, size_t place, ptrdiff_t way)
 {
-    size_t advancing = 0;
-    for (size_t i = 0; i < list->count; i++)
-        advancing += order[i].row > i;
-    if (advancing > list->count / 3 || advancing * size > MOST_COPIED_BYTES)
+    return (ptrdiff_t)(order[place].row - place) * way > 0;
+}
+
+/*
+ * Often a few rows were added after a sorted table (`way` is 1) or before it (-1). Then only those
+ * are set aside, and the others shift that way in one pass. False if there are too many.
+ */
+static bool shift_rows(const struct ca_row_list *list, size_t size, const struct ca_keyed *order,
+                       ptrdiff_t way)
+{
+    size_t count = list->count, first = way > 0 ? 0 : count - 1, step = (size_t)way, added = 0;
+    for (size_t i = 0; i < count; i++)
+        added += lies_beyond(order, i, way);
+    if (added > count / 3 || added * size > MOST_COPIED_BYTES)
         return false;
-    char *aside = ca_realloc(NULL, advancing, size), *next = aside;
-    for (size_t i = 0; i < list->count; i++) {
-        if (order[i].row > i) {
+    char *aside = ca_realloc(NULL, added, size), *next = aside;
+    for (size_t i = first; i < count; i += step) {
+        if (lies_beyond(order, i, way)) {
             ca_copy_row(next, list->data + order[i].row * size, size);
             next += size;
         }
     }
-    for (size_t i = list->count; i--;)
+    for (size_t i = count - 1 - first; i < count; i -= step)
         if (order[i].row != i)
-            ca_copy_row(list->data + i * size,
-                        order[i].row > i ? next -= size : list->data + order[i].row * size, size);
+            ca_copy_row(
+                list->data + i * size,
+                lies_beyond(order, i, way) ? next -= size : list->data + order[i].row * size, size);
     free(aside);
     return true;
 }
@@ -101,7 +109,7 @@ static bool shift_rows(const struct ca_row_list *list, size_t size, const struct
 /* False if the table is better copied. */
 static bool reorder_in_place(const struct ca_row_list *list, size_t size, struct ca_keyed *order)
 {
-    if (shift_rows(list, size, order))
+    if (shift_rows(list, size, order, 1) || shift_rows(list, size, order, -1))
         return true;
     if (list->count * size <= MOST_COPIED_BYTES)
         return false;

@@ -67,7 +67,10 @@ TEST(the_names_in_stored_files_lead_to_their_formats)
     assert_ptr_equal(ca_format_named(ca_text_of("other")), &ca_no_format);
 }
 
-/* A kernel's stream is the thread of the call that it refers to. */
+/*
+ * A kernel's stream is the thread of the call that it refers to. Calls that are astray begin within
+ * `span`, so they mostly belong before their place if that is short, and after it if it is long.
+ */
 static void add_random_events(struct ca_rank_data *data, size_t count, size_t span,
                               size_t percent_astray)
 {
