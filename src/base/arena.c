@@ -15,11 +15,13 @@ enum { LARGE_SIZE = 0 };
 #else
 enum { LARGE_SIZE = 32 << 10 };
 #endif
-enum { BLOCK_SIZE = 128 << 10, HUGE_SIZE = 1 << 20, ALIGNMENT = 8 };
+/* Most arenas stay small, so blocks begin small and double. */
+enum { SMALLEST_BLOCK = 4 << 10, LARGEST_BLOCK = 128 << 10, HUGE_SIZE = 1 << 20, ALIGNMENT = 8 };
 
 struct ca_block {
     struct ca_block *next;
     struct ca_block **link; /* what points to a large block */
+    uint32_t size;          /* of a shared block, with this header */
     bool is_paged;
 };
 
@@ -133,17 +135,24 @@ static void *alloc_large(struct ca_arena *arena, size_t size)
     return relink(block);
 }
 
-static void add_block(struct ca_arena *arena)
+/* A block for small allocations to share, with room for `needed` bytes at least. */
+static void add_block(struct ca_arena *arena, size_t needed)
 {
     struct ca_block *block = arena->spare;
+    size_t size = block ? block->size : arena->blocks ? 2 * (size_t)arena->blocks->size : 0;
+    size = CA_MIN(CA_MAX(size, SMALLEST_BLOCK), LARGEST_BLOCK);
+    while (size < sizeof *block + needed)
+        size *= 2;
     if (block)
         arena->spare = block->next;
-    else
-        block = ca_realloc(NULL, 1, BLOCK_SIZE);
-    *block = (struct ca_block){arena->blocks};
+    if (!block || block->size < size) {
+        free(block);
+        block = ca_realloc(NULL, 1, size);
+    }
+    *block = (struct ca_block){arena->blocks, .size = (uint32_t)size};
     arena->blocks = block;
     arena->next = (char *)(block + 1);
-    arena->end = (char *)block + BLOCK_SIZE;
+    arena->end = (char *)block + size;
 }
 
 void *ca_alloc_raw(struct ca_arena *arena, size_t count, size_t size)
@@ -153,7 +162,7 @@ void *ca_alloc_raw(struct ca_arena *arena, size_t count, size_t size)
         return alloc_large(arena, total);
     total = (total + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
     if (!arena->next || total > (size_t)(arena->end - arena->next))
-        add_block(arena);
+        add_block(arena, total);
     arena->next += total;
     return arena->next - total;
 }

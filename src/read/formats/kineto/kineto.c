@@ -1,6 +1,14 @@
 /* The reader of PyTorch Kineto traces: CUDA, ROCm, or the CPU alone. */
 #include "read/formats/kineto/kineto.h"
 
+/* They are most of a trace. A table that grew would leave as much touched memory behind it. */
+static void reserve_operators(struct ca_loader *loader)
+{
+    enum { MOST_BYTES = 6 << 20 }; /* more would not come from the memory of the rank before */
+    size_t bytes = (size_t)CA_MIN(loader->source->memory, MOST_BYTES);
+    ca_reserve_rows(loader->data, CA_T_framework_op, bytes / sizeof(struct framework_op));
+}
+
 static ptrdiff_t scan(struct ca_kineto *kineto, struct ca_loader *loader)
 {
     *kineto = (struct ca_kineto){.loader = loader, .backward = ca_flows_in(loader->arena)};
@@ -13,6 +21,8 @@ static ptrdiff_t scan(struct ca_kineto *kineto, struct ca_loader *loader)
     kineto->wants_call_names =
         ca_needs_column(&loader->request->needs, CA_T_runtime_call, "name") ||
         ca_needs_column(&loader->request->needs, CA_T_runtime_call, "level");
+    if (CA_WANTS(loader, framework_op))
+        reserve_operators(loader);
     return ca_kineto_scan(kineto);
 }
 
