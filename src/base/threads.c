@@ -2,7 +2,6 @@
 
 #include "base/arena.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -53,6 +52,26 @@ void ca_parallel_for(size_t threads, size_t items, ca_item_fn *work, void *conte
 {
     struct loop loop = {.items = items, .work = work, .context = context};
     ca_run_threads(CA_MIN(threads, items), take_items, &loop);
+}
+
+static void *do_task(void *argument)
+{
+    const struct ca_task *task = argument;
+    task->work(task->context);
+    return NULL;
+}
+
+void ca_start_task(struct ca_task *task)
+{
+    task->is_started = !pthread_create(&task->thread, NULL, do_task, task);
+}
+
+void ca_finish_task(struct ca_task *task)
+{
+    if (task->is_started)
+        pthread_join(task->thread, NULL);
+    else
+        do_task(task);
 }
 
 size_t ca_least_rows_in_part = 50000;

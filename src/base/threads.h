@@ -4,6 +4,8 @@
 
 #include <clusteran/types.h>
 
+#include <pthread.h>
+
 typedef void ca_thread_fn(void *context, size_t thread);
 typedef void ca_item_fn(void *context, size_t item, size_t thread);
 
@@ -11,6 +13,18 @@ typedef void ca_item_fn(void *context, size_t item, size_t thread);
 void ca_run_threads(size_t count, ca_thread_fn *work, void *context);
 /* Calls `work` once for each item, in any order. */
 void ca_parallel_for(size_t threads, size_t items, ca_item_fn *work, void *context);
+
+/* Work that may be done beside the caller's. It must stay in its place once it is started. */
+struct ca_task {
+    void (*work)(void *context);
+    void *context;
+    bool is_started;
+    pthread_t thread;
+};
+
+void ca_start_task(struct ca_task *task);
+/* Waits for the task, or does it if it was not started, or got no thread. */
+void ca_finish_task(struct ca_task *task);
 
 enum { CA_MOST_PARTS = 16 };
 

@@ -1,7 +1,9 @@
 /* One run from start to end. */
 #include "base/log.h"
+#include "base/threads.h"
 #include "engine/insight.h"
 #include "engine/mpi/processes.h"
+#include "engine/origins.h"
 #include "engine/plugins.h"
 #include "engine/roles.h"
 #include "report/book.h"
@@ -91,20 +93,41 @@ static void describe(struct ca_arena *arena, struct ca_outcome *outcome,
     outcome->quantities = ca_format(arena, "[%s]", ca_buffer_text(&quantities));
 }
 
-/* The database is listed first and written last, since it records all the other files. */
+static void write_results(void *db)
+{
+    ca_result_db_write_results(db);
+}
+
+static bool export_files(struct ca_engine *engine, const struct ca_report *report,
+                         const struct ca_document *document)
+{
+    unsigned forms = engine->request->forms;
+    return (!(forms & CA_TEXT) || ca_export_csv(report, &engine->output, &engine->err)) &&
+           ca_render(document, forms, &engine->output, &engine->err);
+}
+
+/* The database is listed first and finished last, since it records all the other files. */
 static bool export(struct ca_engine *engine, struct ca_report *report,
                    const struct ca_document *document)
 {
-    struct ca_output *output = &engine->output;
     unsigned forms = engine->request->forms;
-    if ((forms & CA_DB && !ca_output_stage(output, report->database, &engine->err)) ||
-        (forms & CA_TEXT && !ca_export_csv(report, output, &engine->err)) ||
-        !ca_render(document, forms, output, &engine->err))
-        return false;
     if (!(forms & CA_DB))
-        return true;
-    ca_settle_earlier_results(engine, report);
-    return ca_export_database(report, output, &engine->err);
+        return export_files(engine, report, document);
+    report->origins = &ca_local_table(engine, &result_origin_table, CA_CURRENT)->store;
+    struct ca_result_db *db = ca_result_db_open(report, &engine->output, &engine->err);
+    if (!db)
+        return false;
+    /* Reports are made on one thread, and CSV files on all. */
+    struct ca_task results = {write_results, db};
+    if (report->threads > 1 && forms != CA_DB && !(forms & CA_TEXT))
+        ca_start_task(&results);
+    bool ok = export_files(engine, report, document);
+    ca_finish_task(&results);
+    if (ok)
+        ca_settle_earlier_results(engine, report);
+    ok = ok && ca_result_db_finish(db, &engine->output, &engine->err);
+    ca_result_db_close(db);
+    return ok;
 }
 
 static bool run_and_publish(struct ca_engine *engine, struct ca_arena *arena,

@@ -4,6 +4,7 @@
 #include "export/export.h"
 
 #include <sqlite3.h>
+#include <stdlib.h>
 #include <strings.h>
 
 /* "CLSR". Releases that kept no origins copy ResultOrigins into their own file, but not this. */
@@ -17,23 +18,30 @@ static bool holds(const ca_str_vec *names, const char *name)
     return false;
 }
 
-static bool write_tables(struct ca_db_file *file, const ca_store_list *tables, size_t threads,
-                         struct ca_error *err)
+struct ca_result_db {
+    struct ca_arena arena;
+    const struct ca_report *report;
+    const char *path;
+    struct ca_db_file file;
+    ca_store_list tables; /* the recipes', then the issues and the origins */
+    size_t result_count;  /* the recipes' */
+    struct ca_db_writer **writers;
+    bool ok;
+    struct ca_error err;
+};
+
+static bool add_tables(struct ca_result_db *db)
 {
-    struct ca_db_writer **writers = CA_NEW(file->arena, struct ca_db_writer *, tables->count);
-    for (size_t i = 0; i < tables->count; i++) {
-        if (!ca_is_written(tables->items[i]))
+    db->writers = CA_NEW(&db->arena, struct ca_db_writer *, db->tables.count);
+    for (size_t i = 0; i < db->tables.count; i++) {
+        if (!ca_is_written(db->tables.items[i]))
             continue;
-        writers[i] = ca_db_file_add_table(file, tables->items[i]->table, false, err);
-        if (!writers[i])
+        db->writers[i] =
+            ca_db_file_add_table(&db->file, db->tables.items[i]->table, false, &db->err);
+        if (!db->writers[i])
             return false;
     }
-    if (!ca_db_file_begin_rows(file, threads, err))
-        return false;
-    for (size_t i = 0; i < tables->count; i++)
-        if (writers[i])
-            ca_db_file_add_store(writers[i], tables->items[i], threads);
-    return ca_db_file_end_rows(file, err);
+    return true;
 }
 
 static const char *quoted(struct ca_arena *arena, const char *name)
@@ -104,40 +112,61 @@ static bool carry_over(struct ca_db_file *file, const char *earlier, const ca_st
            ca_context(err, "keeping the other tables of the earlier file");
 }
 
-bool ca_export_database(const struct ca_report *report, struct ca_output *output,
-                        struct ca_error *err)
+struct ca_result_db *ca_result_db_open(const struct ca_report *report, struct ca_output *output,
+                                       struct ca_error *err)
 {
-    struct ca_arena arena = {0};
-    const char *name = report->database;
-    const char *path = ca_output_stage(output, name, err),
-               *final = ca_join_path(&arena, output->directory, name);
-    ca_store_list tables = {0};
+    const char *path = ca_output_stage(output, report->database, err);
+    if (!path)
+        return NULL;
+    struct ca_result_db *db = ca_calloc(1, sizeof *db);
+    *db = (struct ca_result_db){.report = report, .path = path, .file.pages.fd = -1};
     CA_FOR (section, &report->sections)
         CA_FOR (table, &section->tables)
-            CA_PUSH(&arena, &tables, *table);
-    CA_PUSH(&arena, &tables, report->issues);
-    CA_PUSH(&arena, &tables, report->origins);
-    ca_str_vec replaced = {0};
-    CA_FOR (store, &tables)
-        CA_PUSH(&arena, &replaced, ca_table_name((*store)->table));
-    CA_FOR (table, &report->outdated_tables)
-        CA_PUSH(&arena, &replaced, *table);
+            CA_PUSH(&db->arena, &db->tables, *table);
+    db->result_count = db->tables.count;
+    CA_PUSH(&db->arena, &db->tables, report->issues);
+    CA_PUSH(&db->arena, &db->tables, report->origins);
+    return db;
+}
 
-    bool ok = path != NULL;
-    if (ok) {
-        struct ca_db_file file;
-        ok = ca_db_file_create(&file, &arena, path, err) &&
-             ca_db_file_run(&file, "PRAGMA application_id = " APPLICATION_ID, err) &&
-             write_tables(&file, &tables, report->threads, err) &&
-             carry_over(&file, report->earlier_database, &replaced, err);
-        ca_db_file_close(&file);
+void ca_result_db_write_results(struct ca_result_db *db)
+{
+    size_t threads = db->report->threads;
+    db->ok = ca_db_file_create(&db->file, &db->arena, db->path, &db->err) &&
+             ca_db_file_run(&db->file, "PRAGMA application_id = " APPLICATION_ID, &db->err) &&
+             add_tables(db) && ca_db_file_begin_rows(&db->file, threads, &db->err);
+    for (size_t i = 0; db->ok && i < db->result_count; i++)
+        if (db->writers[i])
+            ca_db_file_add_store(db->writers[i], db->tables.items[i], threads);
+}
+
+bool ca_result_db_finish(struct ca_result_db *db, struct ca_output *output, struct ca_error *err)
+{
+    const struct ca_report *report = db->report;
+    struct ca_arena *arena = &db->arena;
+    ca_str_vec replaced = {0};
+    CA_FOR (store, &db->tables)
+        CA_PUSH(arena, &replaced, ca_table_name((*store)->table));
+    CA_FOR (table, &report->outdated_tables)
+        CA_PUSH(arena, &replaced, *table);
+    if (db->ok) {
+        ca_db_file_add_store(db->writers[db->result_count], report->issues, report->threads);
+        ca_db_file_add_store(db->writers[db->result_count + 1], report->origins, report->threads);
     }
-    if (!ok)
-        ca_add_context(err, "cannot write %s", final);
+    if (!db->ok || !ca_db_file_end_rows(&db->file, &db->err) ||
+        !carry_over(&db->file, report->earlier_database, &replaced, &db->err))
+        return ca_fail(err, "cannot write %s: %s",
+                       ca_join_path(arena, output->directory, report->database), db->err.text);
     /* Left by a viewer, these would be applied to the new file and ruin it. */
-    ca_output_outdate(output, ca_format(&arena, "%s-wal", name));
-    ca_output_outdate(output, ca_format(&arena, "%s-shm", name));
-    ca_output_outdate(output, ca_format(&arena, "%s-journal", name));
-    ca_arena_free(&arena);
-    return ok;
+    ca_output_outdate(output, ca_format(arena, "%s-wal", report->database));
+    ca_output_outdate(output, ca_format(arena, "%s-shm", report->database));
+    ca_output_outdate(output, ca_format(arena, "%s-journal", report->database));
+    return true;
+}
+
+void ca_result_db_close(struct ca_result_db *db)
+{
+    ca_db_file_close(&db->file);
+    ca_arena_free(&db->arena);
+    free(db);
 }

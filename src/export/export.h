@@ -31,9 +31,19 @@ enum ca_export ca_export_named(struct ca_text name);
 /* "db, text, ...". */
 const char *ca_export_names(struct ca_arena *arena);
 
-/* These stage their files. */
-CA_MUST_USE bool ca_export_database(const struct ca_report *report, struct ca_output *output,
-                                    struct ca_error *err);
+/*
+ * The database is written in two parts. The recipes' tables touch nothing of the output, so another
+ * thread may write them while reports are made. Finishing adds the issues and origins as they are
+ * by then. Opening stages the file, and gives NULL on failure.
+ */
+struct ca_result_db *ca_result_db_open(const struct ca_report *report, struct ca_output *output,
+                                       struct ca_error *err);
+void ca_result_db_write_results(struct ca_result_db *db);
+CA_MUST_USE bool ca_result_db_finish(struct ca_result_db *db, struct ca_output *output,
+                                     struct ca_error *err);
+void ca_result_db_close(struct ca_result_db *db);
+
+/* Stages its files. */
 CA_MUST_USE bool ca_export_csv(const struct ca_report *report, struct ca_output *output,
                                struct ca_error *err);
 
