@@ -7,8 +7,7 @@ ptrdiff_t ca_read_trace(struct ca_loader *loader, const char *path,
 {
     struct ca_trace_outcome outcome;
     struct ca_error err;
-    if (!(loader->request->threads > 1 ? ca_relay_trace : ca_scan_trace)(path, handler, &outcome,
-                                                                         &err)) {
+    if (!ca_scan_trace(path, handler, loader->request->threads, &outcome, &err)) {
         ca_report_unreadable(loader, path, err.text);
         return -1;
     }
@@ -38,6 +37,9 @@ static bool parse_whole_number(struct ca_text text, int64_t *number)
 
 int32_t ca_lane_number(struct ca_json_value id)
 {
+    uint64_t plain;
+    if (ca_plain_integer(id.text, &plain))
+        return (int32_t)(plain & INT32_MAX);
     int64_t number;
     if (parse_whole_number(id.text, &number))
         return (int32_t)(number & INT32_MAX);
@@ -150,6 +152,8 @@ struct framework_op *ca_add_traced_op(struct ca_loader *loader, const struct ca_
     op->kind = (int32_t)kind;
     op->thread = ca_lane_number(event->tid);
     op->sequence = ca_small_id(ca_arg_int(event, args->sequence));
+    if (!event->present) /* as with Python's frames, which may be nine events in ten */
+        return op;
     if (args->shapes >= 0) {
         op->input_shapes = keep_list(loader, ca_event_arg(event, args->shapes));
         op->input_dtypes = keep_list(loader, ca_event_arg(event, args->dtypes));

@@ -1,6 +1,8 @@
 /* Reading and printing numbers, against the C library. */
 #include "unit.h"
 
+#include "base/digits.h"
+
 #include <clusteran/comm.h>
 #include <clusteran/stats.h>
 #include <internal/group_hash.h>
@@ -99,6 +101,33 @@ TEST(times_are_read_from_their_digits)
     assert_string_equal(ca_us_text(&arena, -5000), "-5");
 }
 
+/* Up to 19 digits and 4 decimals, now and then with a stray character; and more of it follows. */
+TEST(plain_numbers_are_read_as_any_other)
+{
+    static const char strays[] = ".-+e /:\xB5";
+    size_t times = 0, integers = 0;
+    for (int i = 0; i < 200000; i++) {
+        char digits[64];
+        for (size_t at = 0; at < sizeof digits; at++)
+            digits[at] = random_below(40) ? (char)('0' + random_below(10))
+                                          : strays[random_below(sizeof strays)];
+        size_t whole = random_below(20);
+        struct ca_text text = {digits, whole + random_below(6)};
+        digits[whole] = '.';
+        int64_t time, wanted;
+        uint64_t integer;
+        if (ca_plain_thousandths(text, &time)) {
+            assert_true(ca_parse_us(text, &wanted) && time == wanted);
+            times++;
+        }
+        if (ca_plain_integer(text, &integer)) {
+            assert_true(ca_parse_int(text, &wanted) && (int64_t)integer == wanted);
+            integers++;
+        }
+    }
+    assert_true(times > 90000 && integers > 18000);
+}
+
 TEST(rounding_follows_the_exact_value)
 {
     assert_true(ca_round_away(7270.25, 1) == 7270.3);
@@ -114,7 +143,7 @@ TEST(group_names_are_hashed_as_ascend_does)
     assert_string_equal(ca_group_hash_tail(name), "612");
 }
 
-RUN(CASE(reals_of_up_to_twenty_digits_are_read_exactly), CASE(reals_print_with_the_fewest_digits),
-    CASE(reals_print_as_python_prints_them), CASE(reals_are_read_exactly),
-    CASE(times_are_read_from_their_digits), CASE(rounding_follows_the_exact_value),
-    CASE(group_names_are_hashed_as_ascend_does))
+RUN(CASE(plain_numbers_are_read_as_any_other), CASE(reals_of_up_to_twenty_digits_are_read_exactly),
+    CASE(reals_print_with_the_fewest_digits), CASE(reals_print_as_python_prints_them),
+    CASE(reals_are_read_exactly), CASE(times_are_read_from_their_digits),
+    CASE(rounding_follows_the_exact_value), CASE(group_names_are_hashed_as_ascend_does))

@@ -30,18 +30,24 @@ static void note_header(void *seen, struct ca_text key, struct ca_json_value val
     ca_printf(seen, "%s=%s;", ca_text_copy(&arena, key), ca_text_copy(&arena, value.text));
 }
 
-/* Also checks that a second thread makes no difference. */
+/* Also checks that more threads make no difference. */
 static const char *scan(const char *path, struct ca_trace_outcome *outcome)
 {
-    struct ca_buffer seen = {.arena = &arena}, relayed = seen;
+    struct ca_buffer seen = {.arena = &arena};
     struct ca_error err;
     struct ca_trace_handler handler = {&seen, (const char *const[]){"keep"}, 1, note_event,
                                        note_header};
-    if (!ca_scan_trace(path, &handler, outcome, &err))
+    if (!ca_scan_trace(path, &handler, 1, outcome, &err))
         return NULL;
-    handler.context = &relayed;
-    assert_true(ca_relay_trace(path, &handler, outcome, &err));
-    assert_string_equal(ca_buffer_text(&relayed), ca_buffer_text(&seen));
+    for (size_t threads = 2; threads <= 3; threads++) {
+        struct ca_buffer again = {.arena = &arena};
+        struct ca_trace_outcome other;
+        handler.context = &again;
+        assert_true(ca_scan_trace(path, &handler, threads, &other, &err));
+        assert_string_equal(ca_buffer_text(&again), ca_buffer_text(&seen));
+        assert_string_equal(other.cut.text, outcome->cut.text);
+        assert_int_equal(other.skipped, outcome->skipped);
+    }
     return ca_buffer_text(&seen);
 }
 
@@ -164,6 +170,42 @@ TEST(a_later_header_moves_the_columns)
     assert_int_equal(csv.bad_rows, 0);
 }
 
+TEST(a_long_gzip_trace_is_read_to_its_end_or_to_its_damage)
+{
+    struct ca_buffer text = {.arena = &arena}, wanted = {.arena = &arena};
+    ca_put(&text, "[");
+    for (int i = 0; i < 40000; i++) {
+        ca_printf(&text, "{\"ph\": \"X\", \"name\": \"n%d\", \"ts\": %d},", i / 100, i);
+        ca_printf(&wanted, "X n%d %d ;", i / 100, i * 1000);
+    }
+    ca_printf(&text, "%*s", (int)((2 << 20) - text.len), "]"); /* so that it ends with a piece */
+    ca_stream_chunk_size = 50000;
+    struct ca_trace_outcome outcome;
+    const char *path = write_gzip(ca_buffer_text(&text));
+    assert_string_equal(scan(path, &outcome), ca_buffer_text(&wanted));
+    assert_string_equal(outcome.cut.text, "");
+
+    assert_int_equal(truncate(path, ca_file_size(path) / 2), 0);
+    assert_true(ca_starts_with(wanted.data, scan(path, &outcome)));
+    assert_in_range(outcome.events, 10000, 30000);
+    assert_string_equal(outcome.cut.text, "its gzip data is cut short");
+
+    text.data[1] = ']'; /* the scan ends here, long before the inflating would */
+    assert_string_equal(scan(write_gzip(text.data), &outcome), "");
+    assert_int_equal(outcome.skipped, 1);
+}
+
+TEST(args_are_found_after_an_event_whose_args_were_no_object)
+{
+    static const char text[] = "[{\"ph\": \"X\", \"args\": null, \"ts\": 1},"
+                               "{\"ph\": \"X\", \"args\": {\"keep\": 4}, \"ts\": 2},"
+                               "{\"ph\": \"X\", \"args\": {}, \"keep\": 5, \"ts\": 3},"
+                               "{\"ph\": \"X\", \"args\": {\"args\": {\"keep\": 6}}, \"ts\": 4}]";
+    struct ca_trace_outcome outcome;
+    assert_string_equal(scan(write_scratch_file("trace", text, strlen(text)), &outcome),
+                        "X  1000 ;X  2000 4;X  3000 ;X  4000 ;");
+}
+
 TEST(an_arg_without_a_value_is_absent)
 {
     static const char text[] = "[{\"ph\": \"X\", \"args\": {\"x\": , \"keep\": 4}, \"ts\": 1},"
@@ -174,7 +216,9 @@ TEST(an_arg_without_a_value_is_absent)
     assert_int_equal(outcome.skipped, 0);
 }
 
-RUN(CASE(a_later_header_moves_the_columns), CASE(an_arg_without_a_value_is_absent),
+RUN(CASE(a_long_gzip_trace_is_read_to_its_end_or_to_its_damage),
+    CASE(args_are_found_after_an_event_whose_args_were_no_object),
+    CASE(a_later_header_moves_the_columns), CASE(an_arg_without_a_value_is_absent),
     CASE(a_trace_reads_the_same_at_every_buffer_size), CASE(a_trace_reads_the_same_in_any_layout),
     CASE(a_trace_cut_at_any_byte_is_reported_and_keeps_whole_events),
     CASE(a_table_reads_the_same_at_every_buffer_size),

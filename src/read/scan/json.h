@@ -6,6 +6,7 @@
 #ifndef CA_READ_SCAN_JSON_H
 #define CA_READ_SCAN_JSON_H
 
+#include "base/digits.h"
 #include "base/simd.h"
 #include "read/scan/stream.h"
 
@@ -147,6 +148,9 @@ static inline struct ca_json ca_json_over(struct ca_text text)
 /* Numbers may be quoted. Anything else is unknown. */
 static inline int64_t ca_json_int(struct ca_json_value value)
 {
+    uint64_t plain;
+    if (ca_plain_integer(value.text, &plain))
+        return (int64_t)plain;
     int64_t number;
     return ca_parse_int(value.text, &number) || ca_parse_scaled(value.text, 0, &number) ? number
                                                                                         : CA_NULL64;

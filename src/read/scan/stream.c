@@ -4,7 +4,7 @@
 #include "base/mounts.h"
 #include "base/path.h"
 #include "base/utf8.h"
-#include "read/scan/gunzip.h"
+#include "read/scan/gunzip_ahead.h"
 
 #include <internal/files.h>
 
@@ -18,6 +18,8 @@ size_t ca_stream_chunk_size = 128 << 10; /* stays in the cache between the read 
 
 static size_t read_some(struct ca_stream *stream, char *out, size_t size)
 {
+    if (stream->ahead)
+        return ca_gunzip_ahead_read(stream->ahead, out, size, &stream->problem);
     if (stream->gunzip)
         return ca_gunzip_read(stream->gunzip, out, size, &stream->problem);
     if (stream->converted_in) {
@@ -171,8 +173,15 @@ bool ca_stream_open(struct ca_stream *stream, const char *path, struct ca_error 
     return true;
 }
 
+bool ca_stream_inflate_ahead(struct ca_stream *stream)
+{
+    stream->ahead = stream->gunzip ? ca_start_gunzip_ahead(stream->gunzip) : NULL;
+    return stream->ahead;
+}
+
 void ca_stream_close(struct ca_stream *stream)
 {
+    ca_stop_gunzip_ahead(stream->ahead);
     ca_gunzip_close(stream->gunzip);
     if (stream->converted_in)
         ca_arena_free(stream->converted_in);

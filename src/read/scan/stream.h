@@ -33,6 +33,7 @@ struct ca_stream {
     uint64_t trailing_nuls;
     int fd;
     struct ca_gunzip *gunzip;
+    struct ca_gunzip_ahead *ahead;
     struct ca_arena *converted_in;
     struct ca_text converted; /* what is left of a file that was not UTF-8 */
 };
@@ -43,6 +44,8 @@ extern size_t ca_stream_chunk_size;
 CA_MUST_USE bool ca_stream_open(struct ca_stream *stream, const char *path, struct ca_error *err);
 /* Drops what lies before *keep, which it moves, and reads on. False if nothing was added. */
 bool ca_stream_more(struct ca_stream *stream, const char **keep);
+/* Gives the rest of a gzip file's inflating to another thread. False if it takes none. */
+bool ca_stream_inflate_ahead(struct ca_stream *stream);
 void ca_stream_close(struct ca_stream *stream);
 
 static inline uint64_t ca_stream_position(const struct ca_stream *stream, const char *at)

@@ -183,22 +183,34 @@ static void scan_documents(struct trace *trace)
         trace->outcome->first_skipped = ca_stream_position(&trace->file.stream, json->at);
 }
 
-bool ca_scan_trace(const char *path, const struct ca_trace_handler *handler,
-                   struct ca_trace_outcome *outcome, struct ca_error *err)
+void ca_scan_open_trace(struct ca_json_file *file, const struct ca_trace_handler *handler,
+                        struct ca_trace_outcome *outcome)
 {
-    struct trace trace = {.handler = handler, .outcome = outcome};
-    *outcome = (struct ca_trace_outcome){0};
-    if (!ca_json_open(&trace.file, path, err))
-        return false;
+    struct trace trace = {*file, handler, outcome};
     struct ca_arena arena = {0};
     trace.scanner = ca_event_scanner_new(&arena, handler, &trace.event);
     scan_documents(&trace);
     ca_arena_free(&arena);
-    outcome->holes = trace.file.stream.holes;
-    if (trace.file.stream.problem.text[0])
-        outcome->cut = trace.file.stream.problem;
+    *file = trace.file;
+    outcome->holes = file->stream.holes;
+    if (file->stream.problem.text[0])
+        outcome->cut = file->stream.problem;
     else if (trace.is_cut)
         ca_set_error(&outcome->cut, "it is cut short");
-    ca_stream_close(&trace.file.stream);
+}
+
+bool ca_scan_trace(const char *path, const struct ca_trace_handler *handler, size_t threads,
+                   struct ca_trace_outcome *outcome, struct ca_error *err)
+{
+    struct ca_json_file file;
+    *outcome = (struct ca_trace_outcome){0};
+    if (!ca_json_open(&file, path, err))
+        return false;
+    /* Inflating is the first to get a thread: its text costs less to hand over than events do. */
+    if (threads > 1 && ca_stream_inflate_ahead(&file.stream))
+        threads--;
+    if (threads < 2 || !ca_relay_trace(&file, handler, outcome))
+        ca_scan_open_trace(&file, handler, outcome);
+    ca_stream_close(&file.stream);
     return true;
 }

@@ -37,7 +37,8 @@ static inline int64_t ca_arg_int(const struct ca_event *event, int arg)
 static inline ca_ns ca_json_time(struct ca_json_value value)
 {
     ca_ns time;
-    return ca_parse_us(value.text, &time) ? time : CA_NULL64;
+    return ca_plain_thousandths(value.text, &time) || ca_parse_us(value.text, &time) ? time
+                                                                                     : CA_NULL64;
 }
 
 struct ca_trace_handler {
@@ -57,11 +58,15 @@ struct ca_trace_outcome {
     struct ca_error cut; /* why the file ended early; empty if it did not */
 };
 
-/* Fails only if the file cannot be opened. */
+/* Fails only if the file cannot be opened. The handler runs on the caller's thread. */
 CA_MUST_USE bool ca_scan_trace(const char *path, const struct ca_trace_handler *handler,
-                               struct ca_trace_outcome *outcome, struct ca_error *err);
-/* The same with the scanning on a second thread. The handler runs on the caller's. */
-CA_MUST_USE bool ca_relay_trace(const char *path, const struct ca_trace_handler *handler,
-                                struct ca_trace_outcome *outcome, struct ca_error *err);
+                               size_t threads, struct ca_trace_outcome *outcome,
+                               struct ca_error *err);
+
+/* Its two ways: all on this thread, or the scanning on another, if there is one to be had. */
+void ca_scan_open_trace(struct ca_json_file *file, const struct ca_trace_handler *handler,
+                        struct ca_trace_outcome *outcome);
+bool ca_relay_trace(struct ca_json_file *file, const struct ca_trace_handler *handler,
+                    struct ca_trace_outcome *outcome);
 
 #endif

@@ -1,12 +1,11 @@
 /*
- * A trace on two threads. One reads, inflates and scans it, and copies each event with the places
+ * A trace on two threads. One reads and scans it, and copies each event with the places
  * of its values into a ring of batches; the caller's thread hands them to the handler, in order.
  */
 #include "base/arena.h"
 #include "base/prefetch.h"
+#include "base/threads.h"
 #include "read/scan/trace.h"
-
-#include <pthread.h>
 
 /* The ring is small enough to stay in the cache, and to cost a small trace few fresh pages. */
 enum { BATCH_COUNT = 8, BATCH_SIZE = 192 << 10, FIELD_COUNT = 7 };
@@ -32,11 +31,10 @@ struct batch {
 };
 
 struct relay {
-    const char *path;
+    struct ca_json_file *file;
     const struct ca_trace_handler *handler;
     struct ca_trace_outcome *outcome;
-    struct ca_error *err;
-    bool is_open, is_done;
+    bool is_done;
     pthread_mutex_t lock;
     pthread_cond_t changed;
     size_t filled, emptied;
@@ -98,14 +96,13 @@ static void put_header(void *relay, struct ca_text key, struct ca_json_value val
     put_record(relay, &(struct ca_event){.text = text, .name = {key}, .category = value}, true);
 }
 
-static void *scan(void *context)
+static void scan(void *context)
 {
     struct relay *relay = context;
     struct ca_trace_handler copier = {relay, relay->handler->arg_names, relay->handler->arg_count,
                                       put_event, relay->handler->on_header ? put_header : NULL};
-    relay->is_open = ca_scan_trace(relay->path, &copier, relay->outcome, relay->err);
+    ca_scan_open_trace(relay->file, &copier, relay->outcome);
     send_batch(relay, true);
-    return NULL;
 }
 
 static inline struct ca_json_value value_at(const struct record *record, struct place place)
@@ -155,25 +152,22 @@ static void handle_batches(struct relay *relay)
     pthread_mutex_unlock(&relay->lock);
 }
 
-bool ca_relay_trace(const char *path, const struct ca_trace_handler *handler,
-                    struct ca_trace_outcome *outcome, struct ca_error *err)
+bool ca_relay_trace(struct ca_json_file *file, const struct ca_trace_handler *handler,
+                    struct ca_trace_outcome *outcome)
 {
-    struct relay relay = {path,
-                          handler,
-                          outcome,
-                          err,
-                          .lock = PTHREAD_MUTEX_INITIALIZER,
+    struct relay relay = {file, handler, outcome, .lock = PTHREAD_MUTEX_INITIALIZER,
                           .changed = PTHREAD_COND_INITIALIZER};
     for (size_t i = 0; i < BATCH_COUNT; i++) {
         relay.batches[i].records.arena = &relay.batches[i].arena;
         ca_buffer_room(&relay.batches[i].records, BATCH_SIZE + BATCH_SIZE / 8);
     }
-    pthread_t scanner;
-    if (pthread_create(&scanner, NULL, scan, &relay))
-        return ca_scan_trace(path, handler, outcome, err);
-    handle_batches(&relay);
-    pthread_join(scanner, NULL);
+    struct ca_task scanning = {scan, &relay};
+    ca_start_task(&scanning);
+    if (scanning.is_started) {
+        handle_batches(&relay);
+        ca_finish_task(&scanning);
+    }
     for (size_t i = 0; i < BATCH_COUNT; i++)
         ca_arena_free(&relay.batches[i].arena);
-    return relay.is_open;
+    return scanning.is_started;
 }

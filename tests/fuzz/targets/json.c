@@ -23,19 +23,21 @@ static void digest_header(void *sum, struct ca_text key, struct ca_json_value va
     digest(sum, value);
 }
 
-static uint64_t digest_of(const char *path, __typeof__(ca_scan_trace) *scan)
+static uint64_t digest_of(const char *path, size_t threads)
 {
     uint64_t sum = 0;
     struct ca_trace_outcome outcome;
     struct ca_trace_handler handler = {&sum, (const char *const[]){"correlation"}, 1, digest_event,
                                        digest_header};
-    return scan(path, &handler, &outcome, &(struct ca_error){{0}}) ? sum + outcome.events : 0;
+    return ca_scan_trace(path, &handler, threads, &outcome, &(struct ca_error){{0}})
+               ? sum + outcome.events
+               : 0;
 }
 
 void fuzz(struct ca_arena *arena, const char *path, struct ca_text input)
 {
     if (input.len % 8 == 0)
-        REQUIRE(digest_of(path, ca_scan_trace) == digest_of(path, ca_relay_trace));
+        REQUIRE(digest_of(path, 1) == digest_of(path, 3));
     fuzz_discover_and_load(arena, path);
     struct ca_source source = ca_new_source(path, &ca_pytorch_text_format);
     struct ca_ascend_files files = {.device = CA_NULL32};

@@ -228,7 +228,7 @@ static void count_parts(struct ca_source *source, struct ca_part_count *count)
     struct ca_trace_handler handler = {count, CA_NAMES("device"), 1, count_event};
     struct ca_trace_outcome outcome;
     struct ca_error err; /* reported when the capture is loaded */
-    if (!ca_scan_trace(source->path, &handler, &outcome, &err))
+    if (!ca_scan_trace(source->path, &handler, 1, &outcome, &err))
         count->parts.count = 0;
 }
 
