@@ -148,7 +148,7 @@ static bool trains(const struct ca_rank *rank)
         if (class->pass == CA_BACKWARD || class->class == CA_CLASS_OPTIMIZER)
             return true;
     CA_EACH (framework_op, op, CA_ALL_ROWS(framework_op, rank))
-        if (ca_starts_with(op->name, "autograd::"))
+        if (op->kind != CA_OP_PYTHON && ca_starts_with(op->name, "autograd::"))
             return true;
     return false;
 }

@@ -41,7 +41,8 @@ static inline bool ca_few_digits(const char *at, size_t count, uint64_t *value)
 }
 
 /* 1 to 16 digits. */
-static inline bool ca_plain_integer(struct ca_text text, uint64_t *value)
+__attribute__((always_inline)) static inline bool ca_plain_integer(struct ca_text text,
+                                                                   uint64_t *value)
 {
     uint64_t high, low;
     if (text.len <= 8)
@@ -54,7 +55,8 @@ static inline bool ca_plain_integer(struct ca_text text, uint64_t *value)
 }
 
 /* An integer and up to three decimals, as thousandths. */
-static inline bool ca_plain_thousandths(struct ca_text text, int64_t *value)
+__attribute__((always_inline)) static inline bool ca_plain_thousandths(struct ca_text text,
+                                                                       int64_t *value)
 {
     if (!text.len)
         return false;

@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/log.h"
 
+#include <clusteran/map.h>
 #include <internal/files.h>
 #include <internal/pattern.h>
 
@@ -26,7 +27,22 @@ static struct ca_text take_word(struct ca_text *line)
     return word;
 }
 
-static const struct ca_rule *compile(struct ca_arena *arena, const struct ca_rule_set *set)
+static pthread_mutex_t compiling = PTHREAD_MUTEX_INITIALIZER; /* guards the arena, and the map */
+static struct ca_arena for_good;
+
+/* `source` lies in a resource. NULL on failure. */
+static const struct ca_pattern *pattern_of(struct ca_text source, struct ca_error *err)
+{
+    static struct ca_map patterns; /* by where their sources lie */
+    if (!patterns.arena)
+        patterns = CA_MAP(&for_good, const struct ca_pattern *);
+    const struct ca_pattern **pattern = ca_map_put(&patterns, CA_KEY(source.ptr));
+    if (!*pattern)
+        *pattern = ca_pattern_compile(&for_good, ca_text_copy(&for_good, source), err);
+    return *pattern;
+}
+
+static const struct ca_rule *compile(const struct ca_rule_set *set)
 {
     CA_VEC(struct ca_rule) rules = {0};
     for (struct ca_text rest = ca_resource(set->resource), line; ca_split(&rest, '\n', &line);) {
@@ -34,29 +50,42 @@ static const struct ca_rule *compile(struct ca_arena *arena, const struct ca_rul
             continue;
         struct ca_text label = take_word(&line);
         struct ca_error err = {"it has an unknown label"};
-        struct ca_rule rule = {ca_pattern_compile(arena, ca_text_copy(arena, line), &err)};
+        struct ca_rule rule = {pattern_of(line, &err)};
         while (set->labels[rule.label] && !ca_text_is(label, set->labels[rule.label]))
             rule.label++;
         if (!rule.pattern || !set->labels[rule.label])
             ca_bug("%s: a rule of %s: %s", set->resource, set->name, err.text);
-        CA_PUSH(arena, &rules, rule);
+        CA_PUSH(&for_good, &rules, rule);
     }
-    CA_PUSH(arena, &rules, (struct ca_rule){0});
+    CA_PUSH(&for_good, &rules, (struct ca_rule){0});
     return rules.items;
 }
 
 /* A set is compiled when it is first asked, so that a run pays only for those that it uses. */
 static const struct ca_rule *rules_of(struct ca_rule_set *set)
 {
-    static pthread_mutex_t compiling = PTHREAD_MUTEX_INITIALIZER;
-    static struct ca_arena for_good;
     if (!set->compiled) {
         pthread_mutex_lock(&compiling);
         if (!set->compiled)
-            set->compiled = compile(&for_good, set);
+            set->compiled = compile(set);
         pthread_mutex_unlock(&compiling);
     }
     return set->compiled;
+}
+
+void ca_compile_rules(const char *resource, const atomic_bool *is_stopped)
+{
+    for (struct ca_text rest = ca_resource(resource), line;
+         !*is_stopped && ca_split(&rest, '\n', &line);) {
+        if (!line.len || line.ptr[0] == '#')
+            continue;
+        take_word(&line);
+        take_word(&line);
+        struct ca_error ignored; /* until its set is asked */
+        pthread_mutex_lock(&compiling);
+        pattern_of(line, &ignored);
+        pthread_mutex_unlock(&compiling);
+    }
 }
 
 static struct ca_text subject_of(const char *name)

@@ -9,6 +9,8 @@
 
 #include <clusteran/text.h>
 
+#include <stdatomic.h>
+
 /* Define it as a static variable with its first three members. Threads may share it. */
 struct ca_rule_set {
     const char *resource, *name;
@@ -20,5 +22,7 @@ struct ca_rule_set {
 int32_t ca_label_of(struct ca_rule_set *set, const char *name);
 /* The same without the memory; `capture` is set to the pattern's first group. */
 int32_t ca_match_rules(struct ca_rule_set *set, const char *name, struct ca_text *capture);
+/* For a spare thread: compiles a file's patterns before they are asked for. */
+void ca_compile_rules(const char *resource, const atomic_bool *is_stopped);
 
 #endif

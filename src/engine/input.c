@@ -1,6 +1,7 @@
 /* Finding and selecting ranks. The passes are in input_pass.c. */
 #include "engine/input.h"
 
+#include "base/threads.h"
 #include "engine/mpi/ranks.h"
 #include "engine/rank_status.h"
 #include "engine/unpack.h"
@@ -297,10 +298,26 @@ size_t ca_memory_to_pass_over(const struct ca_input *input)
                    : 0;
 }
 
+struct preparation {
+    const struct ca_needs *needs;
+    atomic_bool is_stopped;
+};
+
+static void prepare_model(void *context)
+{
+    const struct preparation *preparation = context;
+    ca_prepare_model(preparation->needs, &preparation->is_stopped);
+}
+
 struct ca_rank_data *ca_load_source(const struct ca_input *input, struct ca_arena *arena,
                                     const struct ca_source *source,
                                     const struct ca_load_request *request, struct ca_issues *issues)
 {
+    /* Compiling the model's rules would be a tenth of the time that a small rank takes. */
+    struct preparation preparation = {&request->needs};
+    struct ca_task preparing = {prepare_model, &preparation};
+    if (request->threads > 1)
+        ca_start_task(&preparing);
     struct ca_load_request events = *request;
     events.needs = ca_needs_behind_model(&request->needs);
     struct ca_rank_data *data = source->is_far
@@ -308,6 +325,8 @@ struct ca_rank_data *ca_load_source(const struct ca_input *input, struct ca_aren
                                     : ca_load_rank(arena, source, &events, issues);
     if (data && !source->is_log)
         ca_model_rank(data, &request->needs, request->revision, issues);
+    preparation.is_stopped = true;
+    ca_finish_task(&preparing);
     return data;
 }
 

@@ -1,3 +1,4 @@
+#include "base/rules.h"
 #include "model/timeline.h"
 
 static bool needs_model(const struct ca_needs *needs)
@@ -18,6 +19,14 @@ static bool needs_classes(const struct ca_needs *needs)
 {
     return needs_work(needs) || ca_needs_column(needs, CA_T_kernel_class, "class") ||
            ca_needs_column(needs, CA_T_kernel_class, "pass");
+}
+
+void ca_prepare_model(const struct ca_needs *needs, const atomic_bool *is_stopped)
+{
+    if (needs_model(needs))
+        ca_compile_rules("src/model/rules.txt", is_stopped);
+    if (needs_work(needs))
+        ca_compile_rules("src/model/work/rules.txt", is_stopped);
 }
 
 struct ca_needs ca_needs_behind_model(const struct ca_needs *needs)
