@@ -303,9 +303,11 @@ struct preparation {
     atomic_bool is_stopped;
 };
 
-static void prepare_model(void *context)
+static void prepare_rules(void *context)
 {
     const struct preparation *preparation = context;
+    if (!preparation->is_stopped)
+        ca_prepare_kernel_rules();
     ca_prepare_model(preparation->needs, &preparation->is_stopped);
 }
 
@@ -313,9 +315,9 @@ struct ca_rank_data *ca_load_source(const struct ca_input *input, struct ca_aren
                                     const struct ca_source *source,
                                     const struct ca_load_request *request, struct ca_issues *issues)
 {
-    /* Compiling the model's rules would be a tenth of the time that a small rank takes. */
+    /* Compiling the built-in rules would be a tenth of the time that a small rank takes. */
     struct preparation preparation = {&request->needs};
-    struct ca_task preparing = {prepare_model, &preparation};
+    struct ca_task preparing = {prepare_rules, &preparation};
     if (request->threads > 1)
         ca_start_task(&preparing);
     struct ca_load_request events = *request;

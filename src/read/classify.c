@@ -1,8 +1,12 @@
 #include "read/classify.h"
 
+#include "base/arena.h"
+#include "base/log.h"
+
 #include <internal/files.h>
 #include <internal/pattern.h>
 
+#include <pthread.h>
 #include <strings.h>
 
 struct ca_kernel_rule {
@@ -50,16 +54,42 @@ bool ca_load_kernel_rules(struct ca_arena *arena, const char *user_file,
     if (user_file &&
         (!ca_read_text_file(arena, user_file, &text, err) || !add_rules(arena, text, rules, err)))
         return ca_context(err, "%s", user_file);
-    rules->user_count = rules->list.count;
-    return add_rules(arena, ca_resource("src/read/kernel_rules.txt"), rules, err);
+    return true;
+}
+
+static struct ca_kernel_rules built_in;
+
+static void load_built_in(void)
+{
+    static struct ca_arena for_good;
+    struct ca_error err;
+    if (!add_rules(&for_good, ca_resource("src/read/kernel_rules.txt"), &built_in, &err))
+        ca_bug("kernel_rules.txt: %s", err.text);
+}
+
+void ca_prepare_kernel_rules(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_built_in);
+}
+
+static const struct ca_kernel_rule *first_match(const struct ca_kernel_rules *rules,
+                                                const char *name)
+{
+    struct ca_text text = ca_text_of(name);
+    CA_FOR (rule, &rules->list)
+        if (ca_pattern_matches(rule->pattern, text))
+            return rule;
+    return NULL;
 }
 
 enum ca_kernel_kind ca_classify_kernel(const struct ca_kernel_rules *rules, const char *name,
                                        const char *function, enum ca_kernel_kind otherwise)
 {
-    struct ca_text whole = ca_text_of(name), own = ca_text_of(function);
-    for (size_t i = 0; i < (function ? rules->list.count : rules->user_count); i++)
-        if (ca_pattern_matches(rules->list.items[i].pattern, i < rules->user_count ? whole : own))
-            return rules->list.items[i].kind;
-    return otherwise;
+    const struct ca_kernel_rule *rule = first_match(rules, name);
+    if (!rule && function) {
+        ca_prepare_kernel_rules();
+        rule = first_match(&built_in, function);
+    }
+    return rule ? rule->kind : otherwise;
 }

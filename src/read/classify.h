@@ -5,14 +5,16 @@
 #include <clusteran/error.h>
 #include <clusteran/schema.h>
 
+/* The user's. */
 struct ca_kernel_rules {
-    CA_VEC(struct ca_kernel_rule) list; /* the user's come first */
-    size_t user_count;
+    CA_VEC(struct ca_kernel_rule) list;
 };
 
 /* `user_file` may be NULL. */
 CA_MUST_USE bool ca_load_kernel_rules(struct ca_arena *arena, const char *user_file,
                                       struct ca_kernel_rules *rules, struct ca_error *err);
+/* The built-in rules are compiled when they are first used, or here. */
+void ca_prepare_kernel_rules(void);
 /*
  * The kind of the first rule that matches, or `otherwise`. The user's rules see the whole `name`.
  * The built-in ones see the `function` without its arguments, and are skipped if that is NULL.

@@ -64,11 +64,8 @@ static void check_table(const struct ca_rank_data *data, const struct ca_table *
 
 static struct ca_load_request request_for_everything(void)
 {
-    static struct ca_arena rules_arena;
-    static struct ca_kernel_rules rules;
+    static const struct ca_kernel_rules rules;
     static const struct ca_telemetry_hints hints;
-    if (!rules.list.count)
-        REQUIRE(ca_load_kernel_rules(&rules_arena, NULL, &rules, &(struct ca_error){{0}}));
     struct ca_load_request request = {
         .step = CA_NULL32, .rules = &rules, .hints = &hints, .threads = 1};
     memset(request.needs.columns, 0xFF, sizeof request.needs.columns);

@@ -15,7 +15,7 @@ enum { DEVICE_WORK_MASK = (1 << DEVICE_WORK_COLUMN_COUNT) - 1 };
 static void share_device_work(struct ca_loader *loader)
 {
     uint64_t *columns = loader->needs.columns;
-    if (loader->request->rules->user_count &&
+    if (loader->request->rules->list.count &&
         (CA_WANTS(loader, comm_op) || CA_WANTS(loader, kernel))) {
         CA_ALSO_NEED(loader, kernel, "name, op_type");
         columns[CA_T_kernel] |= columns[CA_T_comm_op] & DEVICE_WORK_MASK;

@@ -26,16 +26,16 @@ static void look_ahead(struct trace *trace, ptrdiff_t count)
 static char next_token(struct trace *trace)
 {
     struct ca_json *json = &trace->file.json;
-    for (;; json->at++) {
-        if (json->at >= json->end)
-            look_ahead(trace, 1);
-        if (json->at >= json->end)
-            return '\0';
-        if (!*json->at)
-            return '?'; /* a hole in the file */
-        if (*json->at != ',' && (unsigned char)*json->at > ' ')
-            return *json->at;
-    }
+    do {
+        const char *at = json->at;
+        while (*at == ',' || (unsigned char)(*at - 1) < ' ')
+            at++;
+        json->at = at;
+        if (at < json->end)
+            return *at ? *at : '?'; /* a hole in the file */
+        look_ahead(trace, 1);
+    } while (json->at < json->end);
+    return '\0';
 }
 
 /* Whether what follows a ] is what follows the list of events. */

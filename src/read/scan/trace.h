@@ -34,7 +34,7 @@ static inline int64_t ca_arg_int(const struct ca_event *event, int arg)
 }
 
 /* Microseconds, quoted or not, as nanoseconds; or unknown. */
-static inline ca_ns ca_json_time(struct ca_json_value value)
+__attribute__((always_inline)) static inline ca_ns ca_json_time(struct ca_json_value value)
 {
     ca_ns time;
     return ca_plain_thousandths(value.text, &time) || ca_parse_us(value.text, &time) ? time

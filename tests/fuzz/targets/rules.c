@@ -7,7 +7,8 @@ void fuzz(struct ca_arena *arena, const char *path, struct ca_text input)
     struct ca_error err;
     struct ca_kernel_rules kernels;
     if (ca_load_kernel_rules(arena, path, &kernels, &err))
-        ca_classify_kernel(&kernels, false, "ncclDevKernel_AllReduce", CA_COMPUTE);
+        ca_classify_kernel(&kernels, "ncclDevKernel_AllReduce(int)", "ncclDevKernel_AllReduce",
+                           CA_COMPUTE);
     else
         REQUIRE(ca_contains(err.text, path));
     if (!memchr(input.ptr, '{', input.len))

@@ -44,7 +44,7 @@ static void add_comm_kernels(struct ca_loader *loader)
 void ca_ascend_complete_kernels(struct ca_loader *loader)
 {
     add_comm_kernels(loader);
-    if (loader->request->rules->user_count)
+    if (loader->request->rules->list.count)
         ca_classify_kernels(loader);
 }
 
