@@ -27,6 +27,8 @@ void ca_prepare_model(const struct ca_needs *needs, const atomic_bool *is_stoppe
         ca_compile_rules("src/model/rules.txt", is_stopped);
     if (needs_work(needs))
         ca_compile_rules("src/model/work/rules.txt", is_stopped);
+    if (needs->columns[CA_T_chip_peak] && !*is_stopped)
+        ca_prepare_chips();
 }
 
 struct ca_needs ca_needs_behind_model(const struct ca_needs *needs)

@@ -102,5 +102,7 @@ void ca_list_comm_calls(struct ca_timeline *timeline);
 void ca_classify_work(struct ca_timeline *timeline, bool wants_classes);
 /* work/work.c */
 void ca_count_work(struct ca_timeline *timeline, const struct ca_needs *needs);
+/* The list of chips is read when it is first used, or here. */
+void ca_prepare_chips(void);
 
 #endif

@@ -47,16 +47,22 @@ static const char *scan(const char *path, struct ca_trace_outcome *outcome)
         assert_string_equal(ca_buffer_text(&again), ca_buffer_text(&seen));
         assert_string_equal(other.cut.text, outcome->cut.text);
         assert_int_equal(other.skipped, outcome->skipped);
+        assert_memory_equal(&other.holes, &outcome->holes, sizeof other.holes);
     }
     return ca_buffer_text(&seen);
 }
 
-static const char *write_gzip(const char *text)
+static const char *write_gzip_bytes(const char *bytes, size_t size)
 {
     gzFile file = gzopen(scratch_path("trace.gz"), "wb");
-    gzputs(file, text);
+    gzwrite(file, bytes, (unsigned)size);
     gzclose(file);
     return scratch_path("trace.gz");
+}
+
+static const char *write_gzip(const char *text)
+{
+    return write_gzip_bytes(text, strlen(text));
 }
 
 TEST(a_trace_reads_the_same_at_every_buffer_size)
@@ -195,6 +201,29 @@ TEST(a_long_gzip_trace_is_read_to_its_end_or_to_its_damage)
     assert_int_equal(outcome.skipped, 1);
 }
 
+TEST(long_events_and_holes_are_found_across_the_pieces_of_a_gzip_trace)
+{
+    struct ca_buffer text = {.arena = &arena}, wanted = {.arena = &arena};
+    size_t hole = 0;
+    ca_put(&text, "[");
+    for (int i = 0; i < 40; i++) {
+        const char *name = ca_format(&arena, "%0*d", i % 4 ? 1 : 1500 * i, i);
+        hole = i == 20 ? text.len + 100 : hole;
+        ca_printf(&text, "{\"ph\": \"X\", \"name\": \"%s\", \"ts\": %d},", name, i);
+        if (i != 20)
+            ca_printf(&wanted, "X %s %d ;", name, i * 1000);
+    }
+    ca_put(&text, "]");
+    memset(text.data + hole, 0, 2500);
+    const char *path = write_gzip_bytes(text.data, text.len);
+    for (ca_stream_chunk_size = 700; ca_stream_chunk_size < 100000; ca_stream_chunk_size *= 3) {
+        struct ca_trace_outcome outcome;
+        assert_string_equal(scan(path, &outcome), ca_buffer_text(&wanted));
+        assert_true(outcome.holes.count == 1 && outcome.holes.first == hole);
+        assert_int_equal(outcome.holes.bytes, 2500);
+    }
+}
+
 TEST(args_are_found_after_an_event_whose_args_were_no_object)
 {
     static const char text[] = "[{\"ph\": \"X\", \"args\": null, \"ts\": 1},"
@@ -216,7 +245,8 @@ TEST(an_arg_without_a_value_is_absent)
     assert_int_equal(outcome.skipped, 0);
 }
 
-RUN(CASE(a_long_gzip_trace_is_read_to_its_end_or_to_its_damage),
+RUN(CASE(long_events_and_holes_are_found_across_the_pieces_of_a_gzip_trace),
+    CASE(a_long_gzip_trace_is_read_to_its_end_or_to_its_damage),
     CASE(args_are_found_after_an_event_whose_args_were_no_object),
     CASE(a_later_header_moves_the_columns), CASE(an_arg_without_a_value_is_absent),
     CASE(a_trace_reads_the_same_at_every_buffer_size), CASE(a_trace_reads_the_same_in_any_layout),

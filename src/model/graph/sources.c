@@ -26,6 +26,7 @@ struct ca_sources {
     struct ca_source_line *by_op;
     struct ca_map stacks, frames; /* to the user's frame of a stack; to the one copy of a frame */
     struct ca_map names;          /* to whether they name something */
+    struct ca_map stretches;      /* to the call that covers them */
     bool has_stacks;
 };
 
@@ -67,7 +68,8 @@ struct ca_sources *ca_find_sources(struct ca_arena *arena, const struct ca_graph
                                    CA_NEW(arena, struct ca_source_line, ops.count),
                                    CA_MAP(arena, ca_str),
                                    CA_MAP(arena, ca_str),
-                                   CA_MAP(arena, bool)};
+                                   CA_MAP(arena, bool),
+                                   CA_MAP(arena, const struct framework_op *)};
     bool *is_in_operator = CA_NEW(arena, bool, ops.count);
     CA_EACH (framework_op, op, ops) {
         int32_t id = ca_row_id(ops, op);
@@ -164,12 +166,16 @@ static const struct framework_op *op_covering(struct ca_sources *sources,
 struct ca_source_line ca_source_of(struct ca_sources *sources, const struct ca_node *node)
 {
     bool is_stretch = node->kind >= CA_NODE_HOST_WORK && node->kind <= CA_NODE_GC;
-    const struct framework_op *op = is_stretch ? op_covering(sources, node) : NULL;
-    if (!is_stretch || node->call || (op && op->kind == CA_OP_DEQUEUE))
+    if (!is_stretch || node->call)
         return ca_source_of_op(sources, node->op);
-    struct ca_source_line source =
-        ca_source_of_op(sources, op ? ca_row_id(sources->ops, op) : CA_NULL32);
-    return source;
+    const struct framework_op **op =
+        ca_map_put(&sources->stretches, CA_KEY(node->start, node->end, node->thread));
+    if (sources->stretches.added)
+        *op = op_covering(sources, node);
+    if (!*op)
+        return (struct ca_source_line){0};
+    return ca_source_of_op(sources,
+                           (*op)->kind == CA_OP_DEQUEUE ? node->op : ca_row_id(sources->ops, *op));
 }
 
 const char *ca_source_text(struct ca_arena *arena, struct ca_source_line source)

@@ -53,10 +53,15 @@ static void read_list(void)
     }
 }
 
-static const struct listed_chip *find_listed(const char *name)
+void ca_prepare_chips(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, read_list);
+}
+
+static const struct listed_chip *find_listed(const char *name)
+{
+    ca_prepare_chips();
     struct ca_text whole;
     CA_FOR (chip, &listed)
         if (name && ca_pattern_capture(chip->pattern, ca_text_of(name), &whole, 1))

@@ -18,8 +18,6 @@ size_t ca_stream_chunk_size = 128 << 10; /* stays in the cache between the read 
 
 static size_t read_some(struct ca_stream *stream, char *out, size_t size)
 {
-    if (stream->ahead)
-        return ca_gunzip_ahead_read(stream->ahead, out, size, &stream->problem);
     if (stream->gunzip)
         return ca_gunzip_read(stream->gunzip, out, size, &stream->problem);
     if (stream->converted_in) {
@@ -78,6 +76,39 @@ void ca_report_holes(const struct ca_holes *holes, struct ca_issues *issues, con
                  what.text);
 }
 
+/* Moves the window to the start of the stream's own buffer, with room for `wanted` bytes more. */
+static void make_room(struct ca_stream *stream, struct ca_text kept, size_t wanted)
+{
+    bool is_in_buffer = stream->data == stream->buffer;
+    if (is_in_buffer)
+        memmove(stream->buffer, kept.ptr, kept.len);
+    if (kept.len + wanted > stream->capacity) {
+        stream->capacity = kept.len + wanted + wanted / 4;
+        stream->buffer = ca_realloc(stream->buffer, stream->capacity + CA_STREAM_PADDING, 1);
+    }
+    if (!is_in_buffer)
+        memcpy(stream->buffer, kept.ptr, kept.len);
+    stream->data = stream->buffer;
+    stream->end = stream->data + kept.len;
+}
+
+/* The next piece becomes the window, unless what is kept is long. False if it has no NUL. */
+static bool take_pieces(struct ca_stream *stream, struct ca_text kept, size_t wanted)
+{
+    if (kept.len <= CA_PIECE_MARGIN) {
+        struct ca_piece piece = ca_take_piece(stream->ahead, &stream->problem);
+        stream->data = memcpy(piece.text - kept.len, kept.ptr, kept.len);
+        stream->end = piece.text + piece.size;
+        return piece.has_nul;
+    }
+    make_room(stream, kept, wanted);
+    for (size_t count = wanted / ca_stream_chunk_size; count--;) {
+        struct ca_piece piece = ca_take_piece(stream->ahead, &stream->problem);
+        stream->end = mempcpy(stream->end, piece.text, piece.size);
+    }
+    return true;
+}
+
 bool ca_stream_more(struct ca_stream *stream, const char **keep)
 {
     size_t kept = (size_t)(stream->end - *keep);
@@ -89,17 +120,21 @@ bool ca_stream_more(struct ca_stream *stream, const char **keep)
     if (stream->ended)
         return false;
     stream->offset += (uint64_t)(*keep - stream->data);
-    memmove(stream->data, *keep, kept);
     /* A long element doubles the window, so that starting it again stays linear in all. */
     size_t wanted = CA_MAX(ca_stream_chunk_size, kept);
-    if (kept + wanted > stream->capacity) {
-        stream->capacity = kept + wanted + wanted / 4;
-        stream->data = ca_realloc(stream->data, stream->capacity + CA_STREAM_PADDING, 1);
+    bool may_have_nul = true;
+    if (stream->ahead) {
+        may_have_nul = take_pieces(stream, (struct ca_text){*keep, kept}, wanted);
+    } else {
+        make_room(stream, (struct ca_text){*keep, kept}, wanted);
+        stream->end += read_some(stream, stream->end, wanted);
     }
-    size_t got = read_some(stream, stream->data + kept, wanted);
-    stream->end = stream->data + kept + got;
+    size_t got = (size_t)(stream->end - stream->data) - kept;
     memset(stream->end, 0, CA_STREAM_PADDING);
-    count_holes(stream, stream->data + kept);
+    if (may_have_nul)
+        count_holes(stream, stream->data + kept);
+    else
+        stream->trailing_nuls = 0;
     stream->ended = got == 0;
     *keep = stream->data;
     return got > 0;
@@ -143,7 +178,7 @@ static bool choose_decoding(struct ca_stream *stream, size_t size)
 static void read_start(struct ca_stream *stream)
 {
     enum { ENOUGH_TO_RECOGNISE = 32 };
-    stream->data = stream->end = ca_calloc(CA_STREAM_PADDING, 1);
+    stream->buffer = stream->data = stream->end = ca_calloc(CA_STREAM_PADDING, 1);
     const char *start = stream->data;
     while (stream->end - stream->data < ENOUGH_TO_RECOGNISE && ca_stream_more(stream, &start)) {
     }
@@ -175,7 +210,8 @@ bool ca_stream_open(struct ca_stream *stream, const char *path, struct ca_error 
 
 bool ca_stream_inflate_ahead(struct ca_stream *stream)
 {
-    stream->ahead = stream->gunzip ? ca_start_gunzip_ahead(stream->gunzip) : NULL;
+    stream->ahead =
+        stream->gunzip ? ca_start_gunzip_ahead(stream->gunzip, ca_stream_chunk_size) : NULL;
     return stream->ahead;
 }
 
@@ -186,7 +222,7 @@ void ca_stream_close(struct ca_stream *stream)
     if (stream->converted_in)
         ca_arena_free(stream->converted_in);
     free(stream->converted_in);
-    free(stream->data);
+    free(stream->buffer);
     if (stream->fd >= 0)
         close(stream->fd);
 }

@@ -25,6 +25,7 @@ struct ca_holes {
 
 struct ca_stream {
     char *data, *end;
+    char *buffer; /* where the window lies, unless it is a piece of `ahead` */
     size_t capacity;
     uint64_t offset; /* of `data` in the text */
     bool ended;
