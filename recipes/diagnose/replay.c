@@ -6,7 +6,7 @@
  */
 #include "diagnose/replay.h"
 
-enum { WINDOW_BYTES = 32 << 20, MOST_SEGMENTS = 500000, MOST_SINGLE_BREAKS = 256 };
+enum { WINDOW_BYTES = 4 << 20, MOST_SEGMENTS = 500000, MOST_SINGLE_BREAKS = 256 };
 
 /* A time in each scenario, and the path that set the first. */
 struct moment {

@@ -46,6 +46,7 @@ static void run_alone(struct ca_engine *engine, struct ca_instance *instance,
     ca_end_callback(&job, callback(&job));
     ca_commit(engine, instance, &pending);
     ca_arena_free(&pending.arena);
+    ca_arena_free(&engine->workers->scratch); /* it may have grown with the whole job */
 }
 
 static void settle_file(struct ca_engine *engine, const struct ca_instance *instance,

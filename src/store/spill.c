@@ -9,12 +9,12 @@ void ca_spill_init(struct ca_spill *spill, const char *directory, size_t memory_
                    size_t for_ranks)
 {
     /*
-     * Ranks and sorts take turns in two fifths, and one is left for strings and recipes. What small
-     * ranks leave of theirs goes first to the program's own buffers, and then to rows.
+     * After the program's own code and buffers, ranks and sorts take turns in two fifths, and one
+     * is left for strings and recipes. What small ranks leave of theirs goes to rows.
      */
-    enum { OWN_BUFFERS = 32 << 20 };
-    size_t fifth = memory_limit / 5;
-    size_t working = CA_MIN(CA_MAX(for_ranks, fifth) + OWN_BUFFERS, 2 * fifth);
+    enum { OWN_SIZE = 56 << 20 };
+    size_t fifth = (memory_limit - CA_MIN(OWN_SIZE, memory_limit / 2)) / 5;
+    size_t working = CA_MIN(CA_MAX(for_ranks, fifth), 2 * fifth);
     *spill = (struct ca_spill){.directory = directory,
                                .budget = 4 * fifth - working,
                                .sort_budget = CA_MIN(working, memory_limit / 3),
