@@ -5,6 +5,7 @@
 struct mean {
     double time, calls, whole;    /* per step and rank; `whole` includes what other work hides */
     double flops, bytes, counted; /* likewise; `counted` is the part of `whole` that has those */
+    double unread, size;          /* likewise; as in compare_sum */
     double sum, squares;          /* over the steps, each taken as its mean over the ranks */
 };
 
@@ -77,6 +78,8 @@ static void add_step(const struct explanation *why, struct series *series,
     mean->flops += figures.flops / rows;
     mean->bytes += figures.bytes / rows;
     mean->counted += figures.counted / rows;
+    mean->unread += figures.unread / rows;
+    mean->size += figures.size / rows;
     mean->sum += of_step;
     mean->squares += of_step * of_step;
 }
@@ -105,7 +108,9 @@ static struct ca_map series_of(const struct explanation *why, enum compare_topic
                                .whole = sum->extra / 1e6,
                                .flops = sum->flops,
                                .bytes = sum->bytes,
-                               .counted = sum->counted / 1e6});
+                               .counted = sum->counted / 1e6,
+                               .unread = sum->unread,
+                               .size = sum->size});
     }
     return all;
 }
@@ -175,6 +180,8 @@ static double from_work(const struct series *series)
     double growth = flops_of(cmp) / flops_of(base);
     if (flops_of(base) == 0 && flops_of(cmp) == 0)
         growth = cmp->bytes / base->bytes;
+    if (isinf(growth)) /* the base has no rate, as when its tensors were scalars */
+        return fmax(diff_of(series), 0);
     return isfinite(growth) ? (growth - 1) * base->time : CA_NULL_REAL;
 }
 
@@ -297,6 +304,15 @@ static double from_calls(const struct series *series)
     return cmp->calls > 0 ? diff_of(series) : 0;
 }
 
+/* Whether the shapes of calls of unknown work changed by half as much as their duration, or more.
+ */
+static bool shapes_explain(const struct mean *base, const struct mean *cmp)
+{
+    double growth = cmp->size / cmp->unread - base->size / base->unread,
+           slowing = log(cmp->whole / cmp->calls / (base->whole / base->calls));
+    return !(CA_KNOWN(flops_of(base)) && CA_KNOWN(flops_of(cmp))) && growth / slowing >= 0.5;
+}
+
 static const char *cause_of(const struct series *series, enum compare_topic topic)
 {
     const struct mean *base = &series->sides[COMPARE_BASE], *cmp = &series->sides[COMPARE_CMP];
@@ -315,6 +331,8 @@ static const char *cause_of(const struct series *series, enum compare_topic topi
     if (fabs(from_work(series)) >= fabs(diff - from_work(series)))
         return diff > 0 ? CA_WORDS("more work") : CA_WORDS("less work");
     double by_duration = cmp->whole - cmp->calls * base->whole / base->calls;
+    if (by_duration / by_speed >= 0.5 && shapes_explain(base, cmp))
+        return by_speed > 0 ? CA_WORDS("larger shapes") : CA_WORDS("smaller shapes");
     if (by_duration / by_speed >= 0.5)
         return by_speed > 0 ? CA_WORDS("slower calls") : CA_WORDS("faster calls");
     /* A host call's duration includes its waiting for the device, so it tells nothing of hiding. */

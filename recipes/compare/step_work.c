@@ -26,6 +26,7 @@ struct account {
     int32_t step;
     double calls, time, whole;    /* `whole` is the calls' duration, hidden or not */
     double flops, bytes, counted; /* `counted` is the part of `whole` whose work is known */
+    double unread, size;          /* as in compare_sum */
     double operator_calls;        /* that begin with these kernels */
 };
 
@@ -35,6 +36,7 @@ struct ledger {
     const struct ca_rank *rank;
     const struct step_window *first_window;
     struct ca_map accounts;
+    struct ca_map sizes;              /* by shapes */
     const struct compare_call **aten; /* for each host call, the outermost aten:: call around it */
 };
 
@@ -212,6 +214,19 @@ static void add_work(struct account *account, const struct ca_rank *rank,
     account->counted += (double)CA_DURATION(kernel);
 }
 
+/* Where no rule tells a call's work, its shapes still show whether that grew. */
+static void add_size(struct ledger *ledger, struct account *account, const struct op_work *call)
+{
+    if (ca_is_counted(call) || !call->input_shapes)
+        return;
+    double *size = ca_map_put(&ledger->sizes, CA_KEY(call->input_shapes));
+    char *at = (char *)call->input_shapes;
+    while (ledger->sizes.added && (at = strpbrk(at, "123456789")))
+        *size += log((double)strtoull(at, &at, 10));
+    account->unread++;
+    account->size += *size;
+}
+
 static void add_kernels(struct sweep *sweep)
 {
     struct ledger *ledger = sweep->ledger;
@@ -237,9 +252,11 @@ static void add_kernels(struct sweep *sweep)
             continue;
         account->operator_calls += owners[i].calls;
         int32_t work = CA_AT(kernel_work, ledger->rank, (int64_t)i)->work;
-        if (CA_KNOWN(work))
-            add_work(account, ledger->rank, ca_row(calls, (size_t)work), kernel,
-                     arithmetic_ns[work]);
+        if (!CA_KNOWN(work))
+            continue;
+        const struct op_work *call = ca_row(calls, (size_t)work);
+        add_work(account, ledger->rank, call, kernel, arithmetic_ns[work]);
+        add_size(ledger, account, call);
     }
 }
 
@@ -417,6 +434,8 @@ static void add_share(struct ca_map *shares, const struct account *account,
     share->flops += account->flops;
     share->bytes += account->bytes;
     share->counted += account->counted;
+    share->unread += account->unread;
+    share->size += account->size;
 }
 
 /* Compute is shared once under each of its headings: kernel, operator, class and pass. */
@@ -449,7 +468,8 @@ void compare_gather_steps(struct compare_gathering *from)
                             .arena = from->view.arena,
                             .rank = from->view.rank,
                             .first_window = CA_FIRST(step_window, from->view.rank),
-                            .accounts = CA_MAP(from->view.arena, struct account)};
+                            .accounts = CA_MAP(from->view.arena, struct account),
+                            .sizes = CA_MAP(from->view.arena, double)};
     if (!ledger.first_window)
         return;
     find_aten_calls(&ledger);

@@ -38,7 +38,8 @@ bool compare_add_shares(struct ca_job *job, const struct ca_group *group)
 {
     const struct comparison *both = ca_state(job);
     struct compare_share sum = *CA_FIRST(compare_share, group);
-    sum.calls = sum.time = sum.extra = sum.flops = sum.bytes = sum.counted = 0;
+    sum.calls = sum.time = sum.extra = sum.flops = sum.bytes = sum.counted = sum.unread = sum.size =
+        0;
     bool has_any = false;
     CA_EACH (compare_share, share, group) {
         if (compare_is_of_steps(share->topic) &&
@@ -51,6 +52,8 @@ bool compare_add_shares(struct ca_job *job, const struct ca_group *group)
         sum.flops += share->flops;
         sum.bytes += share->bytes;
         sum.counted += share->counted;
+        sum.unread += share->unread;
+        sum.size += share->size;
         sum.least = fmin(sum.least, share->least);
         sum.most = fmax(sum.most, share->most);
     }

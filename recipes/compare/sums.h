@@ -76,6 +76,8 @@ enum compare_group_part {
     COL(f64, flops, "Of a step's kernels, as far as their shapes tell")                            \
     COL(f64, bytes, "Likewise")                                                                    \
     COL(f64, counted, "The part of `extra` whose work is known")                                   \
+    COL(f64, unread, "Kernels whose calls have shapes, but whose work is not known")               \
+    COL(f64, size, "Over those, the sum of the logarithms of all their shapes' sides")             \
     COL(f64, least, "The shortest call")                                                           \
     COL(f64, most, "The longest")                                                                  \
     COL(i32, step, "Step number, for the topics of steps")                                         \

@@ -62,6 +62,20 @@ static bool is_major(double base_us, double now_us, const struct compare_step *s
     return step->diff_ms != 0 && (now_us - base_us) / 1e3 / step->diff_ms >= 0.25;
 }
 
+/* Whether a quarter of the step's change, or more, is put down to the speed of kernels. */
+static bool blames_speed(const struct comparison *both, const struct compare_step *step)
+{
+    double ms = 0;
+    CA_EACH (compare_change, change,
+             compare_phase_rows(both, &compare_change_table, step->position))
+        if ((ca_same_text(change->kind, "operator") || ca_same_text(change->kind, "kernel")) &&
+            (ca_same_text(change->cause, "slower calls") ||
+             ca_same_text(change->cause, "faster calls")) &&
+            !CA_KNOWN(change->from_work_ms))
+            ms += change->diff_ms;
+    return step->within_noise != 1 && is_major(0, 1e3 * ms, step);
+}
+
 /* Tells more work from slower work, if either has changed. */
 static void state_work(struct comparison *both, const struct compare_step *step)
 {
@@ -74,6 +88,9 @@ static void state_work(struct comparison *both, const struct compare_step *step)
                     "(%+.1f%%)."),
                step->cmp_gflop / 1e3, work,
                ca_quantity_text(both->arena, step->cmp_tflops, CA_UNIT_TFLOP_PER_S), rate);
+    else if (!CA_KNOWN(work) && blames_speed(both, step))
+        ca_say(both->job, CA_T("Calls that seem slower or faster may do more or less work. Telling "
+                               "that takes shapes in both runs (record_shapes=True)."));
 }
 
 static void state_passes(struct comparison *both, const struct compare_step *step)
