@@ -137,6 +137,39 @@ def test_compare_tells_more_work_from_slower_work(clusteran, data):
     assert "(+0.0%), at 300.0 TFLOP/s (-50.0%)" in slower.stdout
 
 
+def test_compare_calls_no_call_slower_whose_inputs_grew(clusteran, data):
+    def run(name, side, indices, us, **options):
+        job = GpuJob(**options)
+        with job.step():
+            job.call("aten::sub", (side, side) if side else (), us=us)
+            job.call("mylib::lookup", (SIDE, 128), (indices,), us=us, kernel="lookup")
+        return job.rank.write(data, name)
+
+    def causes(base, other):
+        comparison = Comparison(clusteran, base, other)
+        found = {row["name"]: row["cause"] for row in comparison.rows("StepChanges") if row["kind"] == "operator"}
+        return found["aten::sub"], found["mylib::lookup"], "record_shapes=True" in comparison.stdout
+    base = run("base.json", 0, 10**6, 500)
+    assert causes(base, run("larger.json", SIDE, 2 * 10**6, 1000))[:2] == ("more work", "larger shapes")
+    assert causes(base, run("slower.json", 0, 11 * 10**5, 1000))[:2] == ("slower calls", "slower calls")
+    assert causes(run("bare.json", 0, 10**6, 500, has_shapes=False), run("larger.json", SIDE, 2 * 10**6, 1000)) == (
+        "slower calls", "slower calls", True)
+
+
+def test_a_graphs_kernels_do_not_take_the_shapes_of_what_replays_it(clusteran, data):
+    job = GpuJob()
+    with job.step():
+        job.mm(64, 64, 64, 0.1)
+        with job.inside("CompiledFunction", (SIDE, SIDE)):
+            job.kernel(GEMM, 500)
+    path = job.write(data)
+    head, tail = path.read_text().rsplit("cudaLaunchKernel", 1)
+    path.write_text(f"{head}cudaGraphLaunch{tail}")
+    assert clusteran.query(data, "SELECT name, count, input_shapes IS NULL FROM op_work") == [
+        ("aten::mm", "counted", 0), (GEMM, "no_shapes", 1)]
+    assert "MFU, at least: " in clusteran.run("efficiency", data).stdout
+
+
 def test_the_roofline_is_drawn_on_logarithmic_axes(clusteran, data):
     result = clusteran.run("efficiency", training().write(data), "--export_type", "html,xlsx")
     (page,), (book,) = result.directory.glob("*.html"), result.directory.glob("*.xlsx")

@@ -12,6 +12,8 @@
 #include "base/rules.h"
 #include "model/work/count.h"
 
+#include <internal/graph.h>
+
 struct tally {
     struct ca_timeline *timeline;
     const struct ca_rank *rank;
@@ -50,12 +52,20 @@ static const struct framework_op *operator_at(const struct tally *tally, int32_t
     return op && op->kind == CA_OP_OPERATOR ? op : NULL;
 }
 
+/* A graph's kernels have no operators of their own, and the one that replays it has other shapes.
+ */
+static const struct framework_op *launcher_of(const struct tally *tally,
+                                              const struct kernel *kernel)
+{
+    return ca_is_from_graph(tally->rank, kernel) ? NULL : operator_at(tally, kernel->op);
+}
+
 /* The outermost operator around a kernel that does matrix work, or NULL. */
 static const struct framework_op *find_matrix_operator(struct tally *tally,
                                                        const struct kernel *kernel)
 {
     enum { DEEPEST = 8 };
-    const struct framework_op *inner = operator_at(tally, kernel->op), *op = inner, *found = NULL;
+    const struct framework_op *inner = launcher_of(tally, kernel), *op = inner, *found = NULL;
     for (int depth = 0; op && depth < DEEPEST; depth++, op = operator_at(tally, op->parent)) {
         const struct ca_matrix_operator *form = look_up(tally, op->name)->form;
         if (form && !form->is_composite)
@@ -132,7 +142,7 @@ static void group_kernels(struct tally *tally)
         if (!ca_does_work(timeline, kernel))
             continue;
         const struct framework_op *matrix = find_matrix_operator(tally, kernel),
-                                  *op = matrix ? matrix : operator_at(tally, kernel->op);
+                                  *op = matrix ? matrix : launcher_of(tally, kernel);
         const struct operator_name *name = op ? look_up(tally, op->name) : NULL;
         int32_t class = CA_AT(kernel_class, tally->rank, CA_ID(kernel, tally->rank, kernel))->class,
                 alone = CA_NULL32, *call = &alone;
@@ -251,9 +261,10 @@ void ca_count_operators(struct ca_timeline *timeline)
     group_kernels(&tally);
     const int32_t *products = count_products(&tally);
     CA_ROWS_OF (op_work, work, timeline->data) {
-        const struct framework_op *op = operator_at(&tally, work->op);
-        const struct ca_matrix_operator *form = op ? look_up(&tally, op->name)->form : NULL;
         const struct kernel *kernel = CA_AT(kernel, tally.rank, work->kernel);
+        const struct framework_op *op =
+            launcher_of(&tally, kernel) ? operator_at(&tally, work->op) : NULL;
+        const struct ca_matrix_operator *form = op ? look_up(&tally, op->name)->form : NULL;
         bool is_composite = form && form->is_composite;
         work->count = work->input_shapes ? CA_NOT_UNDERSTOOD : CA_NO_SHAPES;
         if (is_composite && work->class == (int32_t)form->class)

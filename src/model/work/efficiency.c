@@ -189,8 +189,9 @@ void ca_say_mfu(struct ca_job *job, const struct step_efficiency *mean)
     const char *rate =
                    ca_quantity_text(arena, mean->flops / mean->step_us / 1e6, CA_UNIT_TFLOP_PER_S),
                *peak = ca_quantity_text(arena, mean->peak_tflops, CA_UNIT_TFLOP_PER_S);
-    CA_SAY_QUANTITY(job, .id = "mfu", .label = CA_T("MFU"), .value = mean->mfu,
-                    .unit = CA_UNIT_SHARE,
+    CA_SAY_QUANTITY(job, .id = "mfu",
+                    .label = ca_knows_mfu(mean) ? CA_T("MFU") : CA_T("MFU, at least"),
+                    .value = mean->mfu, .unit = CA_UNIT_SHARE,
                     .remark = ca_format(arena,
                                         uncounted_share(mean) > NOTICEABLE
                                             ? CA_T("model FLOPs utilisation: %s of a peak of %s; "
