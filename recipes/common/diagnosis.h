@@ -105,7 +105,8 @@ CA_DECLARE_TABLE(absent_wait, ABSENT_WAIT_COLUMNS);
 /* What the verdict says besides its findings, as far as it bears on them. */
 #define VERDICT_NOTE_COLUMNS(COL)                                                                  \
     COL(str, text, "For people")                                                                   \
-    COL(i32, cannot_judge, "It says why the ranks could not be compared")
+    COL(i32, cannot_judge, "It says why the ranks could not be compared")                          \
+    COL(i32, is_total, "It says what all the findings win together")
 CA_DECLARE_TABLE(verdict_note, VERDICT_NOTE_COLUMNS);
 
 /* The rows of StepEfficiency of a typical rank of each stage. */

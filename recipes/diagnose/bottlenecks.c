@@ -299,11 +299,15 @@ static const char *confidence_of(const struct dx_verdict *verdict, bool is_rough
     return doubts > 1 ? "low" : doubts ? "medium" : "high";
 }
 
+/* `row` is NULL for a cost that no examined rank shows alone. */
 static void add_bottleneck(struct dx_verdict *verdict, const struct dx_shared_cause *cause,
-                           const struct dx_cost *cost, bool has_stacks)
+                           const struct dx_cost *cost, const struct dx_rank_cost *row)
 {
     const struct dx_study *study = verdict->study;
-    bool is_slowed = cause->is_on_host && has_stacks;
+    /* A fix in the kernels may win mostly by the launches that it spares the host. */
+    bool wins_on_host = cause->is_on_host ||
+                        (row && row->compute_gain > 0 && row->own_gain > 2 * row->compute_gain);
+    bool has_stacks = row && row->has_stacks, is_slowed = wins_on_host && has_stacks;
     struct dx_bottleneck found = {
         {.cause = cause->name,
          .phase = study->phase,
@@ -316,7 +320,7 @@ static void add_bottleneck(struct dx_verdict *verdict, const struct dx_shared_ca
          .advice = cost->advice,
          .title = cost->title},
         cost->is_bound,
-        cause->is_on_host,
+        wins_on_host,
         has_stacks};
     CA_PUSH(study->arena, &verdict->bottlenecks, found);
 }
@@ -361,7 +365,7 @@ static void add_shared(struct dx_verdict *verdict, const struct shared *shared, 
                 arena,
                 CA_T("One rank saves %s; the step wins more, since the stages' savings add up"),
                 dx_ms_text(arena, row->gain)));
-    add_bottleneck(verdict, dx_shared_causes[row->scenario], &cost, row->has_stacks);
+    add_bottleneck(verdict, dx_shared_causes[row->scenario], &cost, row);
 }
 
 static int larger_gain_first(const void *left, const void *right)
@@ -395,7 +399,7 @@ void dx_find_bottlenecks(struct dx_verdict *verdict)
         if (!(*cause)->detect_in_job || !(*cause)->detect_in_job(verdict, &cost) ||
             !is_worth_it(study, cost.gain))
             continue;
-        add_bottleneck(verdict, *cause, &cost, false);
+        add_bottleneck(verdict, *cause, &cost, NULL);
         /* It shrinks with the step that the other fixes leave. */
         of_all += fmax(cost.gain_last, cost.gain) * (1 - of_all / study->mean_step);
     }

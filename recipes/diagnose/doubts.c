@@ -60,10 +60,10 @@ static double waiting_us(const struct step_budget *mean)
 
 bool dx_waits_for_absent_ranks(const struct dx_study *study)
 {
-    return study->ranks.count > 1 &&
-           waiting_us(&study->mean) >= DX_NOTE_OF_STEP * study->mean.step_us &&
-           (!dx_is_complete(study) ||
-            dx_unexplained_time(study) >= DX_NOTE_OF_STEP * study->typical_step);
+    /* A lone rank has only transfers to judge by: those that their bandwidth does not explain. */
+    bool is_unexplained = dx_unexplained_time(study) >= DX_NOTE_OF_STEP * study->typical_step;
+    return waiting_us(&study->mean) >= DX_NOTE_OF_STEP * study->mean.step_us &&
+           (is_unexplained || (study->ranks.count > 1 && !dx_is_complete(study)));
 }
 
 ca_i32_vec dx_ranks_without_kernels(const struct dx_study *study)

@@ -101,7 +101,8 @@ static struct dx_rank_cost blank_row(const struct dx_probe *probe, int32_t scena
 static bool is_hidden(const struct dx_probe *probe, const struct claim *own, double saved,
                       const claims *earlier)
 {
-    if (!(saved - own->gain >= DX_NOTE_OF_STEP * probe->step_ms))
+    /* Waiting for a straggler lengthens the step, but makes the saving no smaller. */
+    if (!(saved - own->gain >= DX_NOTE_OF_STEP * (probe->step_ms - probe->wait_ms)))
         return false;
     CA_FOR (other, earlier)
         if (change_the_same_kernels(probe, own, other))

@@ -111,13 +111,29 @@ static void estimate_by_replay(struct dx_verdict *verdict, const dx_candidates *
     verdict->mismatches = replay.deadlocks;
 }
 
+/* The most that spreading the work takes off any rank, in ms a step; unknown without such a plan.
+ */
+static double most_relief(const struct dx_study *study, const dx_fixes *rebalancing)
+{
+    struct ca_map by_rank = CA_MAP(study->arena, double);
+    double most = CA_NULL_REAL;
+    CA_FOR (fix, rebalancing)
+        *(double *)ca_map_put(&by_rank, CA_KEY(fix->rank)) +=
+            ca_or_zero(dx_own(fix->rank, fix->step, fix->category)) * (1 - fix->factor);
+    CA_MAP_EACH (double, relief, &by_rank)
+        most = fmax(most, *relief / (double)study->steps.count);
+    return most;
+}
+
 static void estimate_by_excess(struct dx_verdict *verdict, const dx_candidates *all)
 {
     verdict->gain_of_all = 0;
     CA_FOR (candidate, all) {
         (*candidate)->gain = (*candidate)->gain_last =
             fmin((*candidate)->excess, verdict->study->mean_step);
-        (*candidate)->gain_rebalanced = CA_NULL_REAL;
+        double relief = most_relief(verdict->study, &(*candidate)->rebalancing);
+        (*candidate)->gain_rebalanced =
+            relief > 0 ? fmin(relief, (*candidate)->gain) : CA_NULL_REAL;
         (*candidate)->victims.count = 0;
         verdict->gain_of_all = fmax(verdict->gain_of_all, (*candidate)->gain);
     }

@@ -9,7 +9,7 @@ CA_DEFINE_TABLE(verdict_note, VERDICT_NOTE_COLUMNS);
 const char *dx_share_note(struct ca_job *job, const char *text, bool cannot_judge)
 {
     if (text)
-        CA_EMIT(job, verdict_note, .text = text, .cannot_judge = cannot_judge);
+        CA_EMIT(job, verdict_note, .text = text, .cannot_judge = cannot_judge, .is_total = false);
     return text;
 }
 

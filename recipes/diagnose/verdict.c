@@ -155,6 +155,20 @@ static const char *with_capital(struct ca_arena *arena, const char *text)
                                            : text;
 }
 
+/* The cause in a heavy stage's kernels is only part of its excess. The better fix is told first. */
+static void add_finer_fix(const struct dx_study *study, const struct dx_candidate *finding,
+                          struct diagnosis *row)
+{
+    double gain = fmin(finding->finer->gain, fmax(finding->gain, finding->gain_last));
+    const char *advice[] = {row->advice, finding->finer->advice};
+    bool is_better = !(finding->gain_rebalanced > gain);
+    dx_add_line(study->arena, &row->evidence,
+                ca_format(study->arena, CA_T("Fixing these kernels alone wins up to %s a step"),
+                          dx_ms_text(study->arena, gain)));
+    row->advice = advice[is_better];
+    dx_add_line(study->arena, &row->advice, advice[!is_better]);
+}
+
 static struct diagnosis row_of(const struct dx_verdict *verdict, const struct dx_candidate *finding,
                                size_t number)
 {
@@ -193,9 +207,8 @@ static struct diagnosis row_of(const struct dx_verdict *verdict, const struct dx
                               CA_T("Most of the %s that it loses does not delay the step, since it "
                                    "would wait then anyway"),
                               dx_ms_text(study->arena, finding->excess)));
-    /* A heavy stage is still to be rebalanced, since the finer cause is only part of its excess. */
     if (finer && finding->cause == DX_STAGE_IMBALANCE)
-        dx_add_line(study->arena, &row.advice, finer->advice);
+        add_finer_fix(study, finding, &row);
     /* Its peers launch the same kernels in time, so fewer launches are not the remedy. */
     else if (finer && finer->source && dx_shared_causes[finer->scenario] != &dx_launch_bound_cause)
         row.advice = finer->advice;
@@ -267,15 +280,13 @@ static void say_gain_of_all(const struct dx_verdict *verdict)
                       : all > sum
                           ? CA_T(" That is more than their sum, since they mask each other.")
                           : CA_T(" That is less than their sum, since their gains overlap.");
-    ca_say(study->job, "%s",
-           dx_share_note(study->job,
-                         ca_format(study->arena,
-                                   is_bound
-                                       ? CA_T("Fixing all of them wins at most %s a %s (%.1f%%).%s")
-                                       : CA_T("Fixing all of them wins %s a %s (%.1f%%).%s"),
-                                   dx_ms_text(study->arena, all), dx_step_word(study),
-                                   100 * all / study->mean_step, why),
-                         false));
+    const char *text = ca_format(
+        study->arena,
+        is_bound ? CA_T("Fixing all of them wins at most %s a %s (%.1f%%).%s")
+                 : CA_T("Fixing all of them wins %s a %s (%.1f%%).%s"),
+        dx_ms_text(study->arena, all), dx_step_word(study), 100 * all / study->mean_step, why);
+    ca_say(study->job, "%s", text);
+    CA_EMIT(study->job, verdict_note, .text = text, .cannot_judge = false, .is_total = true);
 }
 
 static void report_phase(const struct dx_verdict *verdict, struct tally *tally)

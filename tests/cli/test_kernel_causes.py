@@ -261,7 +261,8 @@ def test_a_loss_has_the_type_of_most_of_its_kernels(clusteran, data):
     assert "mostly in fp32" in row["evidence"]
 
 
-def test_a_stage_with_an_unfused_loss_is_still_to_be_rebalanced(clusteran, data):
+def write_pipeline(data, extra_matmuls):
+    """The last stage has an unfused loss."""
     first, last = GpuJob(0, 2), GpuJob(1, 2)
     for _ in range(3):
         with first.step(), last.step():
@@ -270,9 +271,45 @@ def test_a_stage_with_an_unfused_loss_is_still_to_be_rebalanced(clusteran, data)
                 job.rank.comm(collective, "1", [0, 1], start, end, launch, role="pp")
                 job.mm(TOKENS, WIDTH, WIDTH, GPU_TFLOPS)
             gpu_loss(last, False)
-            first.host = last.device
+            for _ in range(extra_matmuls):
+                last.mm(TOKENS, WIDTH, WIDTH, GPU_TFLOPS)
+            for job, collective in (last, "send"), (first, "recv"):
+                launch, start, _ = job.place(100)
+                job.device = last.device
+                job.rank.comm(collective, "1", [0, 1], start, job.device, launch, role="pp")
     first.write(data)
     last.write(data)
-    sql = "SELECT finer_cause, advice FROM Diagnosis WHERE cause = 'stage_imbalance'"
-    ((finer, advice),) = clusteran.run("diagnose", data).select(sql)
-    assert finer == "unfused_elementwise" and "Move layers" in advice and "fused cross-entropy" in advice
+    return data
+
+
+@pytest.mark.parametrize("extra_matmuls, first_advice", [(0, "Use a fused cross-entropy"), (40, "Move layers")])
+def test_a_stage_with_an_unfused_loss_gets_the_better_fix_first(clusteran, data, extra_matmuls, first_advice):
+    (row,) = clusteran.run("diagnose", write_pipeline(data, extra_matmuls)).rows("Diagnosis")
+    assert (row["cause"], row["finer_cause"]) == ("stage_imbalance", "unfused_elementwise")
+    assert row["advice"].startswith(first_advice)
+    assert "Move layers" in row["advice"] and "fused cross-entropy" in row["advice"]
+    alone_ms = float(re.search(r"alone wins up to ([\d.]+) ms", row["evidence"])[1])
+    assert alone_ms == approx(TOKENS * VOCABULARY * (32 - 6) / GPU_GB_PER_S / 1e6, rel=0.1)
+
+
+def test_zero_grad_is_no_part_of_the_update(clusteran, data):
+    def gpu_optimizer_that_zeroes(job, fixed):
+        with job.inside("Optimizer.zero_grad#AdamW.zero_grad", category="user_annotation"):
+            for _ in range(40):
+                gpu_pass(job, "aten::fill_", (2000, 2000), 4, dtype=FP32)
+        gpu_optimizer(job, fixed)
+
+    (row,) = clusteran.run("diagnose", record(gpu_optimizer_that_zeroes, False, data / "slow")[0]).rows("Bottleneck")
+    assert "320 kernels a step, about 8 for each parameter" in row["evidence"]
+    assert "zero_grad launches 40 more" in row["evidence"] and "set_to_none=True" in row["advice"]
+    (row,) = clusteran.run("diagnose", record(gpu_optimizer, False, data / "plain")[0]).rows("Bottleneck")
+    assert "zero_grad" not in row["evidence"] + row["advice"]
+
+
+def test_the_advisor_takes_the_peak_of_an_unknown_chip(clusteran, data):
+    job = GpuJob(chip="Unheard-of 1")
+    with job.step():
+        job.mm(TOKENS, WIDTH, WIDTH, 100)
+    advise = ["advisor", "all", "-d", job.write(data), "-o", data / "advice"]
+    assert "MFU" not in clusteran(*advise).stdout
+    assert "of a peak of 200.0 TFLOP/s" in clusteran(*advise, "--peak_tflops", "200").stdout

@@ -52,6 +52,27 @@ def test_megatrons_own_flags_for_what_nothing_hides(clusteran):
     assert "77.8 ms" in exposed[1][1] and "--untie-embeddings" in exposed[1][2]
 
 
+def test_without_a_replay_each_fix_of_a_heavy_stage_has_its_gain(clusteran):
+    (row,) = clusteran.run("diagnose", capture("ascend-4rank-pp")).rows("Diagnosis")
+    assert row["gain_rebalanced_us"] / 1e3 == approx((400.4 - 230.9) / 2, abs=0.2)
+    assert "alone wins up to 88.9 ms" in row["evidence"] and row["advice"].startswith("Use a fused cross-entropy")
+
+
+def test_stragglers_do_not_hide_the_unfused_attention(clusteran):
+    said = " ".join(clusteran.run("diagnose", capture("kineto-megatron-8rank")).stdout.split())
+    assert "more is to win: Attention is not fused" in said
+
+
+def test_a_lone_rank_that_waits_for_others_is_not_bound_by_its_host(clusteran):
+    said = clusteran.run("diagnose", capture("kineto-megatron-8rank") / "megatron_kineto_1.json.gz").stdout
+    assert "waiting for an absent rank" in said and "What bounds" not in said
+
+
+def test_the_advisor_says_what_its_total_leaves_out(clusteran, tmp_path):
+    said = clusteran("advisor", "all", "-d", capture("ascend-db-level1"), "-o", tmp_path / "advice").stdout
+    assert "It leaves out finding 1," in " ".join(said.split())
+
+
 @pytest.mark.parametrize("name", ["ascend-db-level0", "ascend-db-level1", "ascend-text-level0", "ascend-text-level1"])
 def test_waiting_for_absent_ranks_does_not_lead_as_communication(clusteran, name):
     assert findings(clusteran, name)[0][0] in ON_THE_HOST
