@@ -1,6 +1,8 @@
 /* The advisor's options and environment variables. */
 #include "advisor/check.h"
 
+#include <clusteran/work.h>
+
 #include <stdlib.h>
 
 const struct ca_option adv_options[] = {
@@ -11,6 +13,7 @@ const struct ca_option adv_options[] = {
     {"torch_version", CA_TEXT_OPTION, "Likewise", "VERSION", "2.1.0", "tv", "1.11.0|2.1.0"},
     {"profiling_type", CA_TEXT_OPTION, "mslite adds advice on tuning; the format is detected",
      "TYPE", .short_name = "pt", .choices = "pytorch|mslite|msprof|mindspore"},
+    CA_PEAK_OPTION,
     {0},
 };
 

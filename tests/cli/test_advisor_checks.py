@@ -473,6 +473,17 @@ def test_names_the_limit_of_a_kernel(clusteran, data, op_type, shapes, counters,
         "triggered" if "no multiple" in remark else "passed"]
 
 
+@pytest.mark.parametrize("op_type, rated", [("MatMulV3", 1), ("MatmulAllReduce", 0)])
+def test_a_matmul_on_both_kinds_of_core_is_rated_unless_it_communicates(clusteran, data, op_type, rated):
+    rank = npu()
+    measured(rank, "plain", 100, 200, {"aic_mac_ratio": 0.9}, op_type="MatMul", shapes="8192,4096;4096,8192",
+             outputs="8192,8192")
+    measured(rank, "mixed", 200, 1200, {"aic_mac_ratio": 0.2}, op_type=op_type, core="MIX_AIC",
+             shapes="8192,4096;4096,8192", outputs="8192,8192")
+    rows = Advice(clusteran, write(data, rank)).records("Cube Operator Perf Analysis")
+    assert [row["could win(us)"] for row in rows if row["op_name"] == "mixed"] == [750] * rated
+
+
 @pytest.mark.parametrize("mask, is_advised", [("4096,4096", True), ("1,1,4096,4096", True), ("2048,2048", False),
                                               ("", False)])
 def test_sparse_mode_is_advised_only_for_a_full_mask(clusteran, data, mask, is_advised):

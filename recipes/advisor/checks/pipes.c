@@ -211,7 +211,8 @@ static struct ca_map group_kernels(const struct adv_check *check, struct ca_map 
     CA_FOR (k, &check->facts->kernels) {
         const struct kernel *row = k->row;
         if (!adv_is_match(&cores, row->core) || !adv_is_match(&types, row->op_type) ||
-            !row->input_shapes || !k->detail->output_shapes)
+            !row->input_shapes || !k->detail->output_shapes ||
+            CA_KNOWN(ca_fusion_of(row))) /* its units idle while it waits for other ranks */
             continue;
         *(ca_ns *)ca_map_put(type_times, CA_KEY(row->op_type)) += CA_DURATION(row);
         struct kernel_group *group =

@@ -71,6 +71,20 @@ static const char *folded_words(const struct adv_review *review)
                  : NULL;
 }
 
+/* The total is diagnose's, so it is said which of the findings shown are not in it. */
+static const char *words_for_total(const struct adv_review *review, const char *total, size_t shown)
+{
+    ca_i32_vec others = {0};
+    for (size_t i = 0; i < shown; i++)
+        if (!review->findings.items[i].cause)
+            CA_PUSH(review->arena, &others, (int32_t)i + 1);
+    return others.count
+               ? ADV_SAY(review, "partial_total", {"total", total},
+                         {"count", .whole = (int64_t)others.count},
+                         {"numbers", ca_rank_ranges(review->arena, others.items, others.count)})
+               : total;
+}
+
 void adv_say_summary(const struct adv_review *review)
 {
     struct ca_job *job = review->job;
@@ -94,7 +108,8 @@ void adv_say_summary(const struct adv_review *review)
         ca_say_note(job, "%s", adv_word(review, has_checked ? "no_findings" : "no_checks"));
     CA_EACH (verdict_note, note, job)
         if (!note->cannot_judge)
-            ca_say_note(job, "%s", note->text);
+            ca_say_note(job, "%s",
+                        note->is_total ? words_for_total(review, note->text, shown) : note->text);
     const char *folded = folded_words(review);
     if (folded)
         ca_say_note(job, "%s", folded);
