@@ -115,7 +115,7 @@ static void say_basis(struct ca_job *job, const struct step_efficiency *mean)
                     mean->rank, ranks);
     const char *caveats = ca_step_caveats(ca_scratch(job), CA_ROWS(step_budget, job));
     if (caveats)
-        ca_say_note(job, "%s", caveats);
+        ca_say_note(job, CA_T("Note: %s"), caveats);
 }
 
 static void say_phase(struct ca_job *job, const struct step_efficiency *mean, bool is_main)

@@ -84,13 +84,21 @@ static void say_room(struct ca_job *job, const struct rank_memory *memory)
                size_text(job, memory->room), size_text(job, memory->capacity));
 }
 
+static double held_at_peak(struct ca_job *job, const struct rank_memory *memory)
+{
+    double size = 0;
+    CA_EACH (peak_holder, holder, job)
+        size += IS_OF(holder, memory) ? holder->size : 0;
+    return size;
+}
+
 static void say_fullest(struct ca_job *job, const struct rank_memory *memory)
 {
     if (!CA_KNOWN(memory->peak_allocated) && !CA_KNOWN(memory->peak_reserved))
         ca_say(job,
                CA_T("Rank %d records no totals, so only what it allocates during the capture is "
-                    "known."),
-               memory->rank);
+                    "known. That peaks at %s."),
+               memory->rank, size_text(job, held_at_peak(job, memory)));
     else if (!CA_KNOWN(memory->peak_allocated))
         ca_say(job, CA_T("Rank %d is the fullest, with %s reserved."), memory->rank,
                size_text(job, memory->peak_reserved));

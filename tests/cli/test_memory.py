@@ -69,6 +69,7 @@ def test_without_totals_the_allocations_show_the_peak(clusteran, data):
     result = clusteran.run("memory_sum", data)
     assert result.select("SELECT name, size FROM MemoryAtPeak") == [("aten::mm", 200), ("aten::addmm", 80)]
     assert result.select("SELECT peak_allocated, room FROM MemoryByRank") == [(None, None)]
+    assert "That peaks at 280" in " ".join(result.stdout.split())
 
 
 def test_without_addresses_a_release_goes_with_a_block_of_its_size(clusteran, data):

@@ -128,7 +128,7 @@ CA_RECIPE(operator_mfu) = {
     .abi = CA_ABI,
     .name = "operator_mfu",
     .summary = "The share of the chip's peak arithmetic rate that each operator reaches",
-    .question = CA_WORDS("How near its peak does each marked operator run?"),
+    .question = CA_WORDS("How near its peak does each operator run?"),
     .doc =
         "FLOP counts come from MSTX or NVTX ranges `<FLOPs>-<name>` of the domain `mfu_flops`, or\n"
         "annotations `mfu_flops:<FLOPs>-<name>`. A range's rate is its FLOPs over the time of all\n"
