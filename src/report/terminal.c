@@ -136,24 +136,18 @@ static void put_finding(struct screen *screen, const struct ca_finding *finding)
             part->text);
 }
 
-/* A text that is too wide loses its end. Names that begin alike are many, so one loses its middle.
- */
+/* A text that is too wide loses its end. */
 static const char *fitted(struct ca_arena *arena, const char *text, size_t width)
 {
     static const char ellipsis[] = "...";
     if (width_of(text) <= width)
         return text;
-    static const char of_names[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_:.";
-    size_t size = 0, len = strlen(text);
-    size_t tail = strspn(text, of_names) == len && width > strlen(ellipsis)
-                      ? (width - strlen(ellipsis)) / 2
-                      : 0;
-    for (size_t used = strlen(ellipsis) + tail;;) {
+    size_t size = 0;
+    for (size_t used = strlen(ellipsis);;) {
         struct ca_text character = character_at(text + size);
         used += ca_display_width(character);
         if (used > width)
-            return ca_format(arena, "%.*s%s%s", (int)size, text, ellipsis, text + len - tail);
+            return ca_format(arena, "%.*s%s", (int)size, text, ellipsis);
         size += character.len;
     }
 }

@@ -176,3 +176,20 @@ def test_what_a_conversion_did_to_a_trace_is_told(clusteran, data):
     rows, stderr = ask(clusteran, data, "SELECT count(*) FROM kernel")
     assert rows == ["1"] and "1 kernel left out" in stderr and "baseTimeNanoseconds is not a time" in stderr
     assert "rank1.pt.trace.json.zst: of compressed files only gzip" in stderr and stderr.count("\n") == 3
+
+
+def test_tasks_of_the_type_other_are_kernels_by_their_names(clusteran, data):
+    names = ["aclnnMm_MatMulCommon_MatMulV2", "Conv2D1", "MEMCPY_ASYNC", "EVENT_WAIT", "Notify Wait"]
+    write_rank(data, [span(name, NPU, 2, 100 + 50 * at, 40, args={"Task Type": "Other"})
+                      for at, name in enumerate(names)])
+    assert clusteran.query(data, "SELECT name, kind FROM kernel") == [
+        (names[0], "compute"), (names[1], "compute"), (names[2], "memory")]
+
+
+def test_without_a_recorded_launch_an_arrow_tells_the_call(clusteran, data):
+    def call(name, thread, start, duration):
+        return span(f"AscendCL@{name}", HOST, thread, start, duration, args={"level": "acl"})
+    write_rank(data, [call("aclrtSynchronizeDevice", 8, 5, 200), call("aclopCompileAndExecute", 9, 10, 85),
+                      call("opCompile", 9, 12, 10), *arrow(90, NPU, 2, "HostToDevice"), task("gemm", NPU, 2)])
+    sql = "SELECT c.name FROM kernel k JOIN runtime_call c ON c.id = k.launch"
+    assert clusteran.query(data, sql) == [("aclopCompileAndExecute",)]

@@ -218,7 +218,7 @@ def test_claims_no_more_busy_time_than_the_capture_has(clusteran):
 @pytest.mark.parametrize("name, first, own", [
     ("ascend-4rank-pp", "stage_imbalance", []), (DB0, None, ["Waiting for a rank that was not captured"]),
     (DB1, None, ["Waiting for a rank that was not captured"]), ("ascend-text-2026", "launch_bound", []),
-    ("ascend-trace-2024", "launch_bound", ["A fused API is available"]), ("kineto-2021", "dataloader", []),
+    ("ascend-trace-2024", "host_work", ["A fused API is available"]), ("kineto-2021", "dataloader", []),
     ("kineto-alexnet", "host_work", []), ("kineto-b200", "launch_bound", []), ("kineto-nccl", "launch_bound", []),
     ("kineto-megatron-8rank", "slow_host", []), ("kineto-ns", "precision", []),
     ("kineto-resnet-ddp", "exposed_communication", []), ("kineto-timesformer", "host_work", []),

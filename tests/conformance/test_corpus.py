@@ -67,8 +67,9 @@ def test_a_trace_alone_gives_the_kernels_of_the_csv(clusteran):
     sql = "SELECT name, start_ns FROM kernel WHERE kind = 'compute'"
     alone = clusteran.query(rank / "ASCEND_PROFILER_OUTPUT" / "trace_view.json", sql)
     assert len(alone) == 187 and alone == clusteran.query(rank, sql)
-    assert clusteran.query(capture("ascend-trace-2024"), "SELECT count(*) > 0, count(*) = count(op) FROM kernel "
-                           "WHERE kind = 'compute'") == [(1, 1)]
+    # The profiler's own lane of computing has 1,788 us.
+    assert clusteran.query(capture("ascend-trace-2024"), "SELECT count(op), count(launch), sum(end_ns - start_ns) "
+                           "/ 1000 FROM kernel WHERE kind = 'compute'") == [(274, 274, 1788)]
 
 
 def test_each_process_of_an_export_is_a_rank(clusteran):

@@ -109,8 +109,8 @@ TEST(plain_numbers_are_read_as_any_other)
     for (int i = 0; i < 200000; i++) {
         char digits[64];
         for (size_t at = 0; at < sizeof digits; at++)
-            digits[at] = random_below(40) ? (char)('0' + random_below(10))
-                                          : strays[random_below(sizeof strays)];
+            digits[at] = (char)(random_below(40) ? '0' + (int)random_below(10)
+                                                 : strays[random_below(sizeof strays)]);
         size_t whole = random_below(20);
         struct ca_text text = {digits, whole + random_below(6)};
         digits[whole] = '.';

@@ -31,8 +31,10 @@ static char next_token(struct trace *trace)
         while (*at == ',' || (unsigned char)(*at - 1) < ' ')
             at++;
         json->at = at;
+        if (at < json->end && !*at)
+            return '?'; /* a hole in the file */
         if (at < json->end)
-            return *at ? *at : '?'; /* a hole in the file */
+            return *at;
         look_ahead(trace, 1);
     } while (json->at < json->end);
     return '\0';

@@ -27,6 +27,7 @@ static struct ca_ascend_trace *read_traces(struct ca_loader *loader)
         .marker_tasks = CA_MAP(arena, ca_str),
         .comm_names = CA_MAP(arena, ca_str),
         .launches = ca_flows_in(arena),
+        .handovers = ca_flows_in(arena),
         .origins = ca_flows_in(arena),
         .queue = ca_flows_in(arena),
         .markers = ca_flows_in(arena),
@@ -34,6 +35,7 @@ static struct ca_ascend_trace *read_traces(struct ca_loader *loader)
     CA_FOR (path, &ca_ascend_files(loader)->traces)
         ca_ascend_scan_trace(trace, *path);
     ca_end_flows(&trace->launches);
+    ca_end_flows(&trace->handovers);
     ca_end_flows(&trace->origins);
     ca_end_flows(&trace->queue);
     ca_end_flows(&trace->markers);
@@ -70,10 +72,14 @@ static struct kernel *add_kernel_of(struct ca_ascend_trace *trace, size_t task,
 }
 
 /* What a Node@launch launched; without CANN calls, the task's type has to do. */
-static bool is_compute_task(const struct ca_rank_data *data, const struct task *task)
+static bool is_compute_task(const struct ca_rank_data *data, const struct task *task, ca_str name)
 {
     if (CA_KNOWN(task->launch))
         return ca_same_text(CA_ITEMS(data, runtime_call)[task->launch].level, "node");
+    /* In 2024 that was the type of all kernels on the cores. "Notify Wait" and its like have
+     * blanks. */
+    if (ca_same_text(task->type, "Other"))
+        return name && !strchr(name, ' ');
     return ca_starts_with(task->type, "AI_") || ca_starts_with(task->type, "MIX_") ||
            ca_starts_with(task->type, "KERNEL_") || ca_same_text(task->type, "DSA_SQE");
 }
@@ -88,7 +94,7 @@ static void add_kernels_of_tasks(struct ca_ascend_trace *trace, bool with_comput
         const struct task *task = &CA_ITEMS(data, task)[i];
         if (ca_same_text(task->type, "MEMCPY_ASYNC"))
             add_kernel_of(trace, i, CA_MEMORY)->op_type = task->type;
-        else if (with_compute && is_compute_task(data, task) &&
+        else if (with_compute && is_compute_task(data, task, trace->tasks.items[i].name) &&
                  !CA_KNOWN(ca_id_get(&comm_ops, task->connection)))
             add_kernel_of(trace, i, CA_COMPUTE)->core = task->type;
     }

@@ -32,13 +32,14 @@ struct ca_ascend_trace {
     bool wants_origins, wants_device;
     struct ca_op_args op_args;
     size_t recognised;
-    CA_VEC(struct ca_trace_task) tasks; /* beside the rows of `task` */
-    ca_i32_vec transfer_lanes;          /* beside the rows of `transfer` */
-    ca_i64_vec op_connections;          /* beside the rows of `comm_op` */
-    struct ca_id_map calls;             /* by connection id */
-    struct ca_map marker_tasks;         /* the names of MsTx tasks, by start, end and stream */
-    struct ca_map comm_names;           /* of the communication operators, by lane and start */
-    struct ca_flows launches;           /* these end on a lane's number, the others on a tid */
+    CA_VEC(struct ca_trace_task) tasks;  /* beside the rows of `task` */
+    ca_i32_vec transfer_lanes;           /* beside the rows of `transfer` */
+    ca_i64_vec op_connections;           /* beside the rows of `comm_op` */
+    struct ca_id_map calls;              /* by connection id */
+    struct ca_map marker_tasks;          /* the names of MsTx tasks, by start, end and stream */
+    struct ca_map comm_names;            /* of the communication operators, by lane and start */
+    bool has_launch_calls;               /* so far; without them, `handovers` tell a task's call */
+    struct ca_flows launches, handovers; /* these end on a lane's number, the others on a tid */
     struct ca_flows origins, queue, markers;
 };
 

@@ -88,7 +88,9 @@ static void take_runtime_call(struct ca_ascend_trace *trace, const struct ca_eve
     call->level = text_arg(trace, event, LEVEL);
     call->thread = ca_lane_number(event->tid);
     int64_t connection = ca_arg_int(event, CONNECTION);
-    if (ca_same_text(call->level, "node") || !CA_KNOWN(ca_id_get(&trace->calls, connection)))
+    bool is_launch = ca_same_text(call->level, "node");
+    trace->has_launch_calls |= is_launch;
+    if (is_launch || !CA_KNOWN(ca_id_get(&trace->calls, connection)))
         ca_id_set(&trace->calls, connection, CA_LAST_ID(loader->data, runtime_call));
 }
 
@@ -108,7 +110,7 @@ static void take_task(struct ca_ascend_trace *trace, const struct ca_event *even
     task->connection = ca_arg_int(event, CONNECTION);
     task->type = text_arg(trace, event, TASK_TYPE);
     /* Databases call a copy MEMCPY_ASYNC, which here is its name; its type is the queue entry's. */
-    if (more.name && ca_ends_with(task->type, "_SQE") &&
+    if (more.name && (ca_ends_with(task->type, "_SQE") || ca_same_text(task->type, "Other")) &&
         !more.name[strspn(more.name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_")])
         task->type = more.name;
     CA_PUSH(loader->arena, &trace->tasks, more);
@@ -234,8 +236,9 @@ static void take_flow_end(struct ca_ascend_trace *trace, const struct ca_event *
 {
     struct ca_text category = event->category.text;
     int32_t tid = ca_lane_number(event->tid);
-    if (ca_text_is(category, "async_npu") && trace->wants_device)
-        ca_add_flow_end(&trace->launches, event,
+    bool is_handover = !trace->has_launch_calls && ca_text_is(category, "HostToDevice");
+    if ((is_handover || ca_text_is(category, "async_npu")) && trace->wants_device)
+        ca_add_flow_end(is_handover ? &trace->handovers : &trace->launches, event,
                         event->phase == 's' ? tid : lane_of(trace, event)->number);
     else if ((ca_text_is(category, "fwdbwd") || ca_text_is(category, "async_task_queue")) &&
              trace->wants_origins)

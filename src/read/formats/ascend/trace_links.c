@@ -63,6 +63,30 @@ static void follow_launch(struct ca_ascend_trace *trace, const struct ca_flow *f
     mark_launched(data, &target);
 }
 
+/* The outermost call that is running at a place, or unknown. */
+static int32_t call_around(const struct ca_rank_data *data, struct ca_flow_end place)
+{
+    enum { FURTHEST_BACK = 64 };
+    const struct runtime_call *calls = CA_ITEMS(data, runtime_call);
+    size_t after = ca_first_starting_at(data, CA_T_runtime_call, place.time + 1);
+    for (size_t i = after - CA_MIN(after, FURTHEST_BACK); i < after; i++)
+        if (calls[i].thread == place.lane && calls[i].end_ns >= place.time)
+            return (int32_t)i;
+    return CA_NULL32;
+}
+
+/* Level0 of 2024 records CANN's interface but not its launches, which the arrows still begin at. */
+static void follow_handover(struct ca_ascend_trace *trace, const struct ca_flow *flow)
+{
+    struct ca_rank_data *data = trace->loader->data;
+    const struct ca_trace_lane *lane = trace->lanes.values.items[flow->to.lane];
+    struct kernel *kernels = CA_ITEMS(data, kernel);
+    for (size_t i = ca_first_starting_at(data, CA_T_kernel, flow->to.time);
+         i < CA_SIZE(data, kernel) && kernels[i].start_ns == flow->to.time; i++)
+        if (kernels[i].stream == lane->tid && !CA_KNOWN(kernels[i].launch))
+            kernels[i].launch = call_around(data, flow->from);
+}
+
 static void pair_marker(struct ca_rank_data *data, size_t marker_id, struct task *task)
 {
     struct marker *marker = &CA_ITEMS(data, marker)[marker_id];
@@ -125,6 +149,9 @@ static void pair_markers_in_order(struct ca_ascend_trace *trace)
 void ca_ascend_follow_flows(struct ca_ascend_trace *trace)
 {
     struct ca_rank_data *data = trace->loader->data;
+    if (!trace->has_launch_calls)
+        CA_FOR (flow, &trace->handovers.whole)
+            follow_handover(trace, flow);
     CA_FOR (flow, &trace->launches.whole)
         follow_launch(trace, flow);
     ca_link_origins(data, &trace->origins, 0);
