@@ -332,7 +332,7 @@ static const char *cause_of(const struct series *series, enum compare_topic topi
         return diff > 0 ? CA_WORDS("more work") : CA_WORDS("less work");
     double by_duration = cmp->whole - cmp->calls * base->whole / base->calls;
     if (by_duration / by_speed >= 0.5 && shapes_explain(base, cmp))
-        return by_speed > 0 ? CA_WORDS("larger shapes") : CA_WORDS("smaller shapes");
+        return CA_WORDS("other shapes");
     if (by_duration / by_speed >= 0.5)
         return by_speed > 0 ? CA_WORDS("slower calls") : CA_WORDS("faster calls");
     /* A host call's duration includes its waiting for the device, so it tells nothing of hiding. */

@@ -62,7 +62,8 @@ static bool is_major(double base_us, double now_us, const struct compare_step *s
     return step->diff_ms != 0 && (now_us - base_us) / 1e3 / step->diff_ms >= 0.25;
 }
 
-/* Whether a quarter of the step's change, or more, is put down to the speed of kernels. */
+/* Whether much of the step's change, or a twentieth of the step, is put down to the speed of
+ * kernels. */
 static bool blames_speed(const struct comparison *both, const struct compare_step *step)
 {
     double ms = 0;
@@ -73,7 +74,8 @@ static bool blames_speed(const struct comparison *both, const struct compare_ste
              ca_same_text(change->cause, "faster calls")) &&
             !CA_KNOWN(change->from_work_ms))
             ms += change->diff_ms;
-    return step->within_noise != 1 && is_major(0, 1e3 * ms, step);
+    return step->within_noise != 1 &&
+           (is_major(0, 1e3 * ms, step) || fabs(ms) >= step->base_ms / 20);
 }
 
 /* Tells more work from slower work, if either has changed. */
@@ -89,8 +91,9 @@ static void state_work(struct comparison *both, const struct compare_step *step)
                step->cmp_gflop / 1e3, work,
                ca_quantity_text(both->arena, step->cmp_tflops, CA_UNIT_TFLOP_PER_S), rate);
     else if (!CA_KNOWN(work) && blames_speed(both, step))
-        ca_say(both->job, CA_T("Calls that seem slower or faster may do more or less work. Telling "
-                               "that takes shapes in both runs (record_shapes=True)."));
+        ca_say(both->job,
+               CA_T("Calls that seem slower or faster may do more or less work. Telling "
+                    "that takes shapes in both runs: record_shapes=True, and no graphs."));
 }
 
 static void state_passes(struct comparison *both, const struct compare_step *step)

@@ -217,7 +217,7 @@ static void say_doubts(struct ca_job *job, double all_us)
                         CA_T("%s of the compute time (%s) is counted at its most, since padding or "
                              "a skipped gradient would not be recorded."),
                         share, names);
-        else if (kind == CA_NO_SHAPES && doubt->us < all_us / 2)
+        else if (kind == CA_NO_SHAPES && doubt->us < (1 - LEAST_SHOWN) * all_us)
             ca_say_note(
                 job,
                 CA_T("%s of the compute time (%s) has no shapes. Even with record_shapes=True, a "

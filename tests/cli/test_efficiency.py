@@ -150,7 +150,7 @@ def test_compare_calls_no_call_slower_whose_inputs_grew(clusteran, data):
         found = {row["name"]: row["cause"] for row in comparison.rows("StepChanges") if row["kind"] == "operator"}
         return found["aten::sub"], found["mylib::lookup"], "record_shapes=True" in comparison.stdout
     base = run("base.json", 0, 10**6, 500)
-    assert causes(base, run("larger.json", SIDE, 2 * 10**6, 1000))[:2] == ("more work", "larger shapes")
+    assert causes(base, run("larger.json", SIDE, 2 * 10**6, 1000))[:2] == ("more work", "other shapes")
     assert causes(base, run("slower.json", 0, 11 * 10**5, 1000))[:2] == ("slower calls", "slower calls")
     assert causes(run("bare.json", 0, 10**6, 500, has_shapes=False), run("larger.json", SIDE, 2 * 10**6, 1000)) == (
         "slower calls", "slower calls", True)
@@ -161,12 +161,12 @@ def test_a_graphs_kernels_do_not_take_the_shapes_of_what_replays_it(clusteran, d
     with job.step():
         job.mm(64, 64, 64, 0.1)
         with job.inside("CompiledFunction", (SIDE, SIDE)):
-            job.kernel(GEMM, 500)
+            job.kernel("void cutlass::Kernel<cutlass_80_s1688gemm_align1>(Params)", 500)
     path = job.write(data)
     head, tail = path.read_text().rsplit("cudaLaunchKernel", 1)
     path.write_text(f"{head}cudaGraphLaunch{tail}")
     assert clusteran.query(data, "SELECT name, count, input_shapes IS NULL FROM op_work") == [
-        ("aten::mm", "counted", 0), (GEMM, "no_shapes", 1)]
+        ("aten::mm", "counted", 0), ("cutlass_80_s1688gemm_align1", "no_shapes", 1)]
     assert "MFU, at least: " in clusteran.run("efficiency", data).stdout
 
 

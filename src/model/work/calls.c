@@ -135,6 +135,19 @@ static void note_gradient(struct tally *tally, const struct framework_op *backwa
     *elements = ca_argument_at(&inputs, 0)->elements;
 }
 
+/* For a kernel that no operator launched. CUTLASS's have one name, but for a template's argument.
+ */
+static ca_str own_name(struct ca_timeline *timeline, const struct kernel *kernel)
+{
+    const char *argument = ca_starts_with(kernel->op_type, "cutlass::Kernel")
+                               ? strstr(kernel->name, "<cutlass_")
+                               : NULL;
+    if (!argument)
+        return ca_or(kernel->op_type, kernel->name);
+    return ca_strings_add(&timeline->data->strings,
+                          (struct ca_text){argument + 1, strcspn(argument + 1, ">")});
+}
+
 static void group_kernels(struct tally *tally)
 {
     struct ca_timeline *timeline = tally->timeline;
@@ -157,7 +170,7 @@ static void group_kernels(struct tally *tally)
         }
         struct op_work *work = ca_add_to_call(timeline, kernel, call);
         work->op = op ? CA_ID(framework_op, tally->rank, op) : kernel->op;
-        work->name = op ? op->name : ca_or(kernel->op_type, kernel->name);
+        work->name = op ? op->name : own_name(timeline, kernel);
         work->input_shapes = op ? op->input_shapes : NULL;
         if (matrix || is_incidental)
             work->class = matrix ? (int32_t)name->form->class : class;
