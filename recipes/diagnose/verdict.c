@@ -60,7 +60,10 @@ static const char *remark_on_gain(const struct dx_verdict *verdict,
             ca_format(arena, CA_T("%.1f ms once the others are fixed"), finding->gain_last));
     if (CA_KNOWN(finding->gain_rebalanced))
         ca_put_item(&text, CA_T("; "),
-                    ca_format(arena, CA_T("%.1f ms if the work is spread evenly"),
+                    ca_format(arena,
+                              verdict->is_replayed
+                                  ? CA_T("%.1f ms if the work is spread evenly")
+                                  : CA_T("at most %.1f ms if the work is spread evenly"),
                               finding->gain_rebalanced));
     if (finding->victims.count)
         ca_put_item(&text, CA_T("; "),
@@ -156,12 +159,14 @@ static const char *with_capital(struct ca_arena *arena, const char *text)
 }
 
 /* The cause in a heavy stage's kernels is only part of its excess. The better fix is told first. */
-static void add_finer_fix(const struct dx_study *study, const struct dx_candidate *finding,
+static void add_finer_fix(const struct dx_verdict *verdict, const struct dx_candidate *finding,
                           struct diagnosis *row)
 {
+    const struct dx_study *study = verdict->study;
     double gain = fmin(finding->finer->gain, fmax(finding->gain, finding->gain_last));
     const char *advice[] = {row->advice, finding->finer->advice};
-    bool is_better = !(finding->gain_rebalanced > gain);
+    /* Without a replay, moving layers may win half its bound: that is with two micro-batches. */
+    bool is_better = !(finding->gain_rebalanced / (verdict->is_replayed ? 1 : 2) > gain);
     dx_add_line(study->arena, &row->evidence,
                 ca_format(study->arena, CA_T("Fixing these kernels alone wins up to %s a step"),
                           dx_ms_text(study->arena, gain)));
@@ -208,7 +213,7 @@ static struct diagnosis row_of(const struct dx_verdict *verdict, const struct dx
                                    "would wait then anyway"),
                               dx_ms_text(study->arena, finding->excess)));
     if (finer && finding->cause == DX_STAGE_IMBALANCE)
-        add_finer_fix(study, finding, &row);
+        add_finer_fix(verdict, finding, &row);
     /* Its peers launch the same kernels in time, so fewer launches are not the remedy. */
     else if (finer && finer->source && dx_shared_causes[finer->scenario] != &dx_launch_bound_cause)
         row.advice = finer->advice;

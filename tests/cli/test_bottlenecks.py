@@ -361,6 +361,37 @@ def test_very_long_launches_in_many_places_are_first_uses(run, us, advice):
     assert advice in row["advice"] and (row["source"] is None) == (advice == "CPU contention")
 
 
+@pytest.mark.parametrize("lengths, source", [([6000] * 4, "aten::op0"), ([6000, 3600, 7200, 4500], None)])
+def test_a_pause_that_every_step_repeats_is_no_contention(run, lengths, source):
+    pauses = iter(lengths)
+
+    def step(job):
+        longest = next(pauses)
+        for site, us in enumerate([longest, *[2700] * 3, longest, *[2700] * 4]):
+            with job.op(f"aten::op{site if site != 4 else 0}"):
+                job.host += us
+            model(job, 2, 50)
+
+    row = run(EagerJob().run(step)).rows("Bottleneck")[0]
+    assert (row["cause"], row["source"], "CPU contention" in row["advice"]) == ("host_work", source, not source)
+
+
+@pytest.mark.parametrize("copy, advice", [("Memcpy HtoD (Pageable -> Device)", "non_blocking=True"),
+                                          ("Memcpy DtoH (Device -> Pageable)", "Keep values on the device")])
+def test_a_blocking_copy_gets_the_advice_for_its_direction(run, copy, advice):
+    def step(job):
+        for _ in range(4):
+            job.launch(1000)
+            with job.op("aten::copy_"):
+                job.on_device(copy, 2, "gpu_memcpy", {"bytes": 8})
+                job.call("cudaMemcpy", job.device + 3)
+            for _ in range(30):
+                job.launch(3)
+
+    rows = {row["cause"]: row for row in run(EagerJob().run(step)).rows("Bottleneck")}
+    assert advice in rows["host_sync"]["advice"]
+
+
 def test_a_slow_rank_limits_what_the_bubble_wins_but_is_not_taken_for_its_stage(clusteran):
     job = simulate(tp=2, pp=4, dp=4, steps=3, tokens=8192, faults=["slow_compute:1:1.5"], fixes=True)
     result = clusteran.run("diagnose", job)

@@ -58,6 +58,11 @@ def test_without_a_replay_each_fix_of_a_heavy_stage_has_its_gain(clusteran):
     assert "alone wins up to 88.9 ms" in row["evidence"] and row["advice"].startswith("Use a fused cross-entropy")
 
 
+def test_a_finding_named_for_one_collective_tells_the_share_of_the_others(clusteran):
+    evidence = findings(clusteran, "ascend-kernels-2023")[0][3]
+    assert "345.4 ms a step, in 19 operators" in evidence and "36.4 ms of transfer in 17 of other kinds" in evidence
+
+
 def test_stragglers_do_not_hide_the_unfused_attention(clusteran):
     said = " ".join(clusteran.run("diagnose", capture("kineto-megatron-8rank")).stdout.split())
     assert "more is to win: Attention is not fused" in said

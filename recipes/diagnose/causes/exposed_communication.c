@@ -406,6 +406,7 @@ static void words(const struct dx_probe *probe, struct dx_cost *cost)
     others[collective] = 0;
     size_t second = dx_largest(others, CA_COUNT(others));
     size_t calls = role->calls_of[collective];
+    double named = role->by_collective[collective];
     bool is_of_gradients = probe->trains && is_data_parallel(role) && collective != CA_ALL_GATHER;
     if (second && others[second] > role->transfer / 7) {
         what =
@@ -414,7 +415,9 @@ static void words(const struct dx_probe *probe, struct dx_cost *cost)
                                                                  : CA_T("%s and %s"),
                       what, ca_collective_labels[second]);
         calls += role->calls_of[second];
+        named += others[second];
     }
+    bool has_others = collective && named < 0.98 * role->transfer;
     cost->title = ca_format(arena,
                             is_of_gradients ? CA_T("No compute hides the gradients' %s")
                                             : CA_T("No compute hides the %s"),
@@ -423,8 +426,15 @@ static void words(const struct dx_probe *probe, struct dx_cost *cost)
         cost->title = ca_format(arena, CA_T("%s (%s)"), cost->title, role->name);
     cost->evidence = ca_format(
         arena, CA_T("On rank %d, no compute runs beside it for %s a step, in %.3g operator%s"),
-        probe->rank->id, dx_ms_text(arena, cost->exposed), dx_count_per_step(probe, calls),
-        dx_plural(probe, calls));
+        probe->rank->id, dx_ms_text(arena, cost->exposed),
+        dx_count_per_step(probe, has_others ? role->calls : calls),
+        dx_plural(probe, has_others ? role->calls : calls));
+    if (has_others)
+        dx_add_line(
+            arena, &cost->evidence,
+            ca_format(arena, CA_T("That includes %s of transfer in %.3g of other kinds"),
+                      dx_ms_text(arena, dx_per_step(probe, (ca_ns)(role->transfer - named))),
+                      dx_count_per_step(probe, role->calls - calls)));
     if (role->may_hold_waiting)
         dx_add_line(
             arena, &cost->evidence,

@@ -32,12 +32,23 @@ static dx_sites price_sites(const struct dx_probe *probe, const struct dx_cost *
     return sites;
 }
 
-static const char *advise(const struct dx_probe *probe, const char *op)
+/* Whether a site blocks mostly in copies from the device, whose result the host then needs. */
+static bool reads_back(const struct dx_site *site)
 {
+    size_t count = 0;
+    CA_FOR (node, &site->nodes)
+        count += (*node)->kernel &&
+                 text_mentions((*node)->kernel->name, WORD_LIST("DtoH", "DeviceToHost"));
+    return count && 2 * count >= site->nodes.count;
+}
+
+static const char *advise(const struct dx_probe *probe, const struct dx_site *site)
+{
+    const char *op = site->source.op;
     if (text_mentions(op, WORD_LIST("nonzero", "masked_select", "index", "unique", "bincount")))
         return CA_T("This operator's output has a shape that depends on the data. Use masks or "
                     "fixed shapes in its place.");
-    if (text_mentions(op, WORD_LIST("aten::to", "copy")))
+    if (text_mentions(op, WORD_LIST("aten::to", "copy")) && !reads_back(site))
         return CA_T("Copy with non_blocking=True from pinned memory, and make constant tensors on "
                     "the device once.");
     if (CA_KNOWN(probe->phase))
@@ -55,7 +66,7 @@ static void words(const struct dx_probe *probe, struct dx_cost *cost)
         probe->arena, CA_T("The host blocks in %.3g call%s a step, which lets the device run dry"),
         dx_count_per_step(probe, cost->nodes.count), dx_plural(probe, cost->nodes.count));
     dx_cite_sites(probe, cost, &sites);
-    cost->advice = advise(probe, sites.items->source.op);
+    cost->advice = advise(probe, sites.items);
 }
 
 const struct dx_shared_cause dx_host_sync_cause = {"host_sync", detect, dx_remove_nodes, words,

@@ -2,6 +2,7 @@
  */
 #include "common/rows.h"
 #include "diagnose/causes/cause.h"
+#include "diagnose/thresholds.h"
 
 enum { MANY_SITES = 5 };
 /* A busy host holds a call up for less. One that takes longer loads code on its first use. */
@@ -59,6 +60,10 @@ static const char *advise(const struct dx_probe *probe, const struct dx_site *si
                           "keep shapes fixed so that nothing is compiled again.");
     if (mentions(site, WORD_LIST("checkpoint", "save")))
         return CA_T("Save checkpoints asynchronously, or less often.");
+    if (is_scattered && probe->steps < DX_ENOUGH_STEPS)
+        return CA_T("The gaps fall in many different calls. Record more steps: if the same calls "
+                    "are slow in each, the time is theirs; if not, look for CPU contention, wrong "
+                    "core binding and other Python threads.");
     if (is_scattered)
         return CA_T("The gaps fall in many different calls, as when the host is held up. Look for "
                     "CPU contention, wrong core binding and other Python threads.");
@@ -74,6 +79,18 @@ static const char *advise(const struct dx_probe *probe, const struct dx_site *si
                     "asynchronous or overlapped scheduling), or make this work cheaper.");
     return CA_T("Take this work out of the step: do it in a worker while the device is busy, on "
                 "the device, or less often.");
+}
+
+/* A host that is held up pauses anywhere. What takes as long in every step is the program's own. */
+static bool recurs(const struct dx_probe *probe, const struct dx_site *site)
+{
+    double *by_window = CA_NEW(probe->arena, double, probe->graph->window_count);
+    CA_FOR (node, &site->nodes)
+        by_window[(*node)->window] += ca_ms((*node)->end - (*node)->start);
+    for (size_t i = 0; i < probe->graph->window_count; i++)
+        if (probe->judged[i] && fabs(by_window[i] - site->ms) > site->ms / 10)
+            return false;
+    return probe->steps >= DX_ENOUGH_STEPS && (site->source.op || site->source.frame);
 }
 
 static void words(const struct dx_probe *probe, struct dx_cost *cost)
@@ -103,7 +120,8 @@ static void words(const struct dx_probe *probe, struct dx_cost *cost)
     dx_cite_sites(probe, cost, &sites);
     bool is_scattered = sites.count > MANY_SITES && sites.items->ms < ms / 2 &&
                         dx_per_step(probe, longest) < ms / 4 &&
-                        dx_per_step(probe, runtime.loading) <= ms / 2;
+                        dx_per_step(probe, runtime.loading) <= ms / 2 &&
+                        !(sites.items->ms > ms / 4 && recurs(probe, sites.items));
     cost->source = is_scattered ? NULL : cost->source;
     cost->advice = advise(probe, sites.items, &runtime, ms, is_scattered);
 }

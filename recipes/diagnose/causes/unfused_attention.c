@@ -178,7 +178,8 @@ static void words(const struct dx_probe *probe, struct dx_cost *cost)
             ? CA_T("Call torch_npu.npu_fusion_attention or scaled_dot_product_attention in their "
                    "place (MindSpeed: --use-flash-attn).")
             : CA_T("Call torch.nn.functional.scaled_dot_product_attention or FlashAttention in "
-                   "their place (Transformers: attn_implementation=\"sdpa\").");
+                   "their place (Transformers: attn_implementation=\"sdpa\"; Megatron: "
+                   "--use-flash-attn).");
 }
 
 const struct dx_shared_cause dx_unfused_attention_cause = {"unfused_attention", detect,
