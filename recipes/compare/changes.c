@@ -331,10 +331,11 @@ static const char *cause_of(const struct series *series, enum compare_topic topi
     if (fabs(from_work(series)) >= fabs(diff - from_work(series)))
         return diff > 0 ? CA_WORDS("more work") : CA_WORDS("less work");
     double by_duration = cmp->whole - cmp->calls * base->whole / base->calls;
-    if (by_duration / by_speed >= 0.5 && shapes_explain(base, cmp))
-        return CA_WORDS("other shapes");
-    if (by_duration / by_speed >= 0.5)
+    if (by_duration / by_speed >= 0.5) {
+        if (shapes_explain(base, cmp))
+            return CA_WORDS("other shapes");
         return by_speed > 0 ? CA_WORDS("slower calls") : CA_WORDS("faster calls");
+    }
     /* A host call's duration includes its waiting for the device, so it tells nothing of hiding. */
     if (topic == COMPARE_STEP_HOST)
         return direction;

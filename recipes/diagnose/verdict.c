@@ -164,14 +164,14 @@ static void add_finer_fix(const struct dx_verdict *verdict, const struct dx_cand
 {
     const struct dx_study *study = verdict->study;
     double gain = fmin(finding->finer->gain, fmax(finding->gain, finding->gain_last));
-    const char *advice[] = {row->advice, finding->finer->advice};
+    const char *moving = row->advice, *fixing = finding->finer->advice;
     /* Without a replay, moving layers may win half its bound: that is with two micro-batches. */
-    bool is_better = !(finding->gain_rebalanced / (verdict->is_replayed ? 1 : 2) > gain);
+    bool moving_wins = finding->gain_rebalanced / (verdict->is_replayed ? 1 : 2) > gain;
     dx_add_line(study->arena, &row->evidence,
                 ca_format(study->arena, CA_T("Fixing these kernels alone wins up to %s a step"),
                           dx_ms_text(study->arena, gain)));
-    row->advice = advice[is_better];
-    dx_add_line(study->arena, &row->advice, advice[!is_better]);
+    row->advice = moving_wins ? moving : fixing;
+    dx_add_line(study->arena, &row->advice, moving_wins ? fixing : moving);
 }
 
 static struct diagnosis row_of(const struct dx_verdict *verdict, const struct dx_candidate *finding,

@@ -19,7 +19,7 @@ struct ca_rule {
     int32_t label;
 };
 
-static struct ca_text take_word(struct ca_text *line)
+struct ca_text ca_take_word(struct ca_text *line)
 {
     struct ca_text word = {0};
     ca_split(line, ' ', &word);
@@ -46,9 +46,9 @@ static const struct ca_rule *compile(const struct ca_rule_set *set)
 {
     CA_VEC(struct ca_rule) rules = {0};
     for (struct ca_text rest = ca_resource(set->resource), line; ca_split(&rest, '\n', &line);) {
-        if (!ca_text_is(take_word(&line), set->name))
+        if (!ca_text_is(ca_take_word(&line), set->name))
             continue;
-        struct ca_text label = take_word(&line);
+        struct ca_text label = ca_take_word(&line);
         struct ca_error err = {"it has an unknown label"};
         struct ca_rule rule = {pattern_of(line, &err)};
         while (set->labels[rule.label] && !ca_text_is(label, set->labels[rule.label]))
@@ -79,8 +79,8 @@ void ca_compile_rules(const char *resource, const atomic_bool *is_stopped)
          !*is_stopped && ca_split(&rest, '\n', &line);) {
         if (!line.len || line.ptr[0] == '#')
             continue;
-        take_word(&line);
-        take_word(&line);
+        ca_take_word(&line);
+        ca_take_word(&line);
         struct ca_error ignored; /* until its set is asked */
         pthread_mutex_lock(&compiling);
         pattern_of(line, &ignored);

@@ -18,6 +18,9 @@ struct ca_rule_set {
     _Atomic(const struct ca_rule *) compiled;
 };
 
+/* Takes the first word off a line of a built-in file, and the blanks after it. */
+struct ca_text ca_take_word(struct ca_text *line);
+
 /* The label's position in `labels`, or unknown. Each thread remembers its latest answers. */
 int32_t ca_label_of(struct ca_rule_set *set, const char *name);
 /* The same without the memory; `capture` is set to the pattern's first group. */

@@ -318,7 +318,8 @@ struct ca_rank_data *ca_load_source(const struct ca_input *input, struct ca_aren
     /* Compiling the built-in rules would be a tenth of the time that a small rank takes. */
     struct preparation preparation = {&request->needs};
     struct ca_task preparing = {prepare_rules, &preparation};
-    if (request->threads > 1)
+    static atomic_bool has_prepared; /* the rules stay compiled for the ranks that follow */
+    if (request->threads > 1 && !source->is_log && !atomic_exchange(&has_prepared, true))
         ca_start_task(&preparing);
     struct ca_load_request events = *request;
     events.needs = ca_needs_behind_model(&request->needs);

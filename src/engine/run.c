@@ -122,7 +122,8 @@ static bool export(struct ca_engine *engine, struct ca_report *report,
     if (report->threads > 1 && forms != CA_DB && !(forms & CA_TEXT))
         ca_start_task(&results);
     bool ok = export_files(engine, report, document);
-    ca_finish_task(&results);
+    if (ok || results.is_started)
+        ca_finish_task(&results);
     if (ok)
         ca_settle_earlier_results(engine, report);
     ok = ok && ca_result_db_finish(db, &engine->output, &engine->err);

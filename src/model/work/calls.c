@@ -62,10 +62,11 @@ static const struct framework_op *launcher_of(const struct tally *tally,
 
 /* The outermost operator around a kernel that does matrix work, or NULL. */
 static const struct framework_op *find_matrix_operator(struct tally *tally,
-                                                       const struct kernel *kernel)
+                                                       const struct kernel *kernel,
+                                                       const struct framework_op *inner)
 {
     enum { DEEPEST = 8 };
-    const struct framework_op *inner = launcher_of(tally, kernel), *op = inner, *found = NULL;
+    const struct framework_op *op = inner, *found = NULL;
     for (int depth = 0; op && depth < DEEPEST; depth++, op = operator_at(tally, op->parent)) {
         const struct ca_matrix_operator *form = look_up(tally, op->name)->form;
         if (form && !form->is_composite)
@@ -154,8 +155,9 @@ static void group_kernels(struct tally *tally)
     CA_ROWS_OF (kernel, kernel, timeline->data) {
         if (!ca_does_work(timeline, kernel))
             continue;
-        const struct framework_op *matrix = find_matrix_operator(tally, kernel),
-                                  *op = matrix ? matrix : launcher_of(tally, kernel);
+        const struct framework_op *launcher = launcher_of(tally, kernel),
+                                  *matrix = find_matrix_operator(tally, kernel, launcher),
+                                  *op = matrix ? matrix : launcher;
         const struct operator_name *name = op ? look_up(tally, op->name) : NULL;
         int32_t class = CA_AT(kernel_class, tally->rank, CA_ID(kernel, tally->rank, kernel))->class,
                 alone = CA_NULL32, *call = &alone;

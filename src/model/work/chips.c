@@ -6,6 +6,7 @@
  */
 #include "base/arena.h"
 #include "base/log.h"
+#include "base/rules.h"
 #include "model/work/count.h"
 
 #include <internal/files.h>
@@ -21,14 +22,6 @@ struct listed_chip {
 
 static CA_VEC(struct listed_chip) listed;
 
-static struct ca_text take_word(struct ca_text *line)
-{
-    struct ca_text word = {0};
-    ca_split(line, ' ', &word);
-    *line = ca_trim(*line);
-    return word;
-}
-
 static void read_list(void)
 {
     static struct ca_arena for_good;
@@ -42,9 +35,9 @@ static void read_list(void)
                              &peak->fp16_tflops, &peak->fp8_tflops,  &peak->fp4_tflops,
                              &peak->int8_tflops, &peak->bandwidth};
         for (size_t i = 0; i < CA_COUNT(figures); i++)
-            if (!ca_parse_real(take_word(&line), figures[i]))
+            if (!ca_parse_real(ca_take_word(&line), figures[i]))
                 *figures[i] = CA_NULL_REAL;
-        peak->source = ca_text_copy(&for_good, take_word(&line));
+        peak->source = ca_text_copy(&for_good, ca_take_word(&line));
         struct ca_error err;
         chip.pattern = ca_pattern_compile(&for_good, ca_text_copy(&for_good, line), &err);
         if (!chip.pattern)

@@ -57,16 +57,20 @@ static struct ca_json_value *place_of_field(struct ca_event_scanner *scanner, st
     return &scanner->unwanted;
 }
 
-static void set_place(struct ca_event_scanner *scanner, struct lead *lead, struct ca_text key)
+static struct lead new_lead(struct ca_event_scanner *scanner, enum level from, enum level to,
+                            struct ca_text key)
 {
-    lead->place = lead->to == IN_EVENT ? place_of_field(scanner, key) : &scanner->unwanted;
-    for (size_t arg = 0; lead->to == IN_ARGS && arg < scanner->handler->arg_count; arg++) {
+    struct lead lead = {.from = from, .to = to};
+    if (to != OUTSIDE)
+        lead.place = to == IN_EVENT ? place_of_field(scanner, key) : &scanner->unwanted;
+    for (size_t arg = 0; to == IN_ARGS && arg < scanner->handler->arg_count; arg++) {
         if (ca_text_is(key, scanner->handler->arg_names[arg])) {
-            lead->place = &scanner->event->args[arg];
-            lead->arg_bit = (uint64_t)1 << arg;
-            return;
+            lead.place = &scanner->event->args[arg];
+            lead.arg_bit = (uint64_t)1 << arg;
+            break;
         }
     }
+    return lead;
 }
 
 /* The slot that holds the text, or the free one where it belongs. */
@@ -116,16 +120,12 @@ __attribute__((noinline)) static struct lead *learn(struct ca_event_scanner *sca
     bool is_plain = text.len <= LONGEST_LEAD && !memchr(text.ptr, '\0', text.len) &&
                     (to != IN_EVENT || !ca_text_is(key.text, "args"));
     struct lead *lead = is_plain ? find_lead(scanner, text, from) : NULL;
-    if (!lead || (!lead->len && scanner->lead_count == LEAD_SLOTS / 2))
-        lead = &scanner->passing;
-    if (!lead->len) {
-        *lead = (struct lead){.from = from, .to = to};
-        if (to != OUTSIDE)
-            set_place(scanner, lead, key.text);
+    if (!lead || (!lead->len && scanner->lead_count == LEAD_SLOTS / 2)) {
+        scanner->passing = new_lead(scanner, from, to, key.text);
+        return &scanner->passing;
     }
-    if (lead == &scanner->passing)
-        return lead;
     if (!lead->len) {
+        *lead = new_lead(scanner, from, to, key.text);
         lead->len = text.len;
         memcpy(lead->text, text.ptr, text.len);
         memset(lead->head_mask, 0xFF, CA_MIN(text.len, (size_t)HEAD_BYTES));
